@@ -157,6 +157,22 @@ static inline bool ab_value_is_listed(const Values *values, const Value *value) 
     return value->kind == VALUE_EFFECT && ab_value_instr(values, value)->op == IL_OPAQUE;
 }
 
+// The operands of a merge, one for each block that leads to it.
+typedef struct MergedOperands {
+    Nodes from;
+    ValueId *const *at_end;
+    uint32_t cell;
+} MergedOperands;
+
+static inline MergedOperands ab_merged_operands(const Values *values, const Value *merged) {
+    return (MergedOperands){ab_cfg_predecessors(&values->cfg, merged->at), values->at_end,
+                            merged->cell};
+}
+
+static inline ValueId ab_merged_operand(const MergedOperands *operands, uint32_t index) {
+    return operands->at_end[operands->from.items[index]][operands->cell];
+}
+
 static inline uint32_t ab_value_operand_count(const Values *values, const Value *value) {
     if (value->kind == VALUE_MERGED)
         return ab_cfg_predecessors(&values->cfg, value->at).count;
@@ -165,9 +181,10 @@ static inline uint32_t ab_value_operand_count(const Values *values, const Value 
 
 // In the order of the instruction's operands, or of the block's predecessors. Any may be 0.
 static inline ValueId ab_value_operand(const Values *values, const Value *value, uint32_t index) {
-    if (value->kind == VALUE_MERGED)
-        return values
-            ->at_end[ab_cfg_predecessors(&values->cfg, value->at).items[index]][value->cell];
+    if (value->kind == VALUE_MERGED) {
+        const MergedOperands operands = ab_merged_operands(values, value);
+        return ab_merged_operand(&operands, index);
+    }
     return ab_value_is_listed(values, value)
                ? values->opaque_reads.items[value->operands[0] + index]
                : value->operands[index];

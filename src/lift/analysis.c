@@ -6,11 +6,8 @@
 // ---- Summaries ----
 
 static bool is_produced(Body *body, ValueId id, uint32_t variable) {
-    Nodes leaves;
-    ab_leaves_of(body, id, UINT32_MAX, &leaves);
-    for (uint32_t i = 0; i < leaves.count; i++)
-        if (ab_entry_variable(body->values, leaves.items[i]) != variable &&
-            !ab_is_debris(body, leaves.items[i]))
+    EACH_LEAF (leaf, &body->walk, id, UINT32_MAX)
+        if (ab_entry_variable(body->values, leaf) != variable && !ab_is_debris(body, leaf))
             return true;
     return false;
 }
@@ -26,10 +23,8 @@ static bool is_put_back(Body *body, ValueId id, uint32_t variable) {
         !ab_variables_have(&roles->is_result, variable) ||
         !ab_variables_have(&roles->passed, variable))
         return false;
-    Nodes leaves;
-    ab_leaves_of(body, id, UINT32_MAX, &leaves);
-    for (uint32_t i = 0; i < leaves.count; i++) {
-        const Value *leaf = ab_value(body->values, leaves.items[i]);
+    EACH_LEAF (source, &body->walk, id, UINT32_MAX) {
+        const Value *leaf = ab_value(body->values, source);
         if ((leaf->kind == VALUE_COMPUTED || leaf->kind == VALUE_RELOADED) &&
             !ab_also_assigns(body->function, ab_value_instr(body->values, leaf),
                              roles->stack_pointer))
@@ -99,15 +94,14 @@ static bool leaves_as_loaded(Body *body, uint32_t variable) {
     const Values *values = body->values;
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         const ValueId *cells = values->crossings.items[i].after;
-        Nodes leaves = {0};
-        if (cells)
-            ab_leaves_of(body, ab_value_in(values, cells, variable), UINT32_MAX, &leaves);
-        for (uint32_t j = 0; j < leaves.count; j++) {
-            const Value *leaf = ab_value(values, leaves.items[j]);
+        if (!cells)
+            continue;
+        EACH_LEAF (id, &body->walk, ab_value_in(values, cells, variable), UINT32_MAX) {
+            const Value *leaf = ab_value(values, id);
             const bool is_loaded = leaf->kind == VALUE_COMPUTED &&
                                    ab_value_instr(values, leaf)->op == IL_LOAD &&
                                    ab_value(values, leaf->operands[0])->base;
-            if (!is_loaded && ab_entry_variable(values, leaves.items[j]) != variable)
+            if (!is_loaded && ab_entry_variable(values, id) != variable)
                 return false;
         }
     }
@@ -281,16 +275,18 @@ static void connect(Linker *linker, Sink sink, const ValueId *cells) {
         is_meaningless(linker, sink, (Inflow){.value = id}))
         return;
     const Inflows *inflows = ab_inflows_of(&linker->needs, id);
+    PortId from = 0;
     for (uint32_t i = 0; i < inflows->count; i++) {
         const Inflow inflow = inflows->items[i];
-        if (sink.is_conventional && is_meaningless(linker, sink, inflow))
-            continue;
-        const PortId to = port_of(linker, inflow.value);
-        if (to && sink.procedure == NO_PROCEDURE)
+        const PortId to = sink.is_conventional && is_meaningless(linker, sink, inflow)
+                              ? 0
+                              : port_of(linker, inflow.value);
+        if (to && sink.procedure == NO_PROCEDURE) {
             ab_demand_port(ports, to, ab_transfer_demand(inflow.transfer, DEMAND_ALL));
-        else if (to)
-            ab_link_ports(ports, ab_port(ports, sink.procedure, sink.direction, sink.variable), to,
-                          inflow.transfer);
+        } else if (to) {
+            from = from ? from : ab_port(ports, sink.procedure, sink.direction, sink.variable);
+            ab_link_ports(ports, from, to, inflow.transfer);
+        }
     }
 }
 
@@ -318,6 +314,13 @@ static VariableSet possible_inputs(const Linker *linker, const Site *site) {
         ab_variables_add(&set, integers->items[i]);
     for (uint32_t i = 0; i < floats->count && site->summary && !is_known; i++)
         ab_variables_add(&set, floats->items[i]);
+    // What an earlier call may have destroyed is no argument, unless the callee is seen to read it.
+    Body *body = linker->body;
+    const VariableSet read = ab_demanded_variables(ports, site->callee, INPUT);
+    EACH_VARIABLE(variable, &set)
+    if (!ab_variables_have(&read, variable) &&
+        ab_may_be_leftover(body, ab_value_in(body->values, site->crossing->before, variable)))
+        ab_variables_remove(&set, variable);
     return set;
 }
 

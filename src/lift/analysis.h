@@ -9,6 +9,7 @@
 #ifndef ABIDE_LIFT_ANALYSIS_H
 #define ABIDE_LIFT_ANALYSIS_H
 
+#include "binary/merge_walk.h"
 #include "lift/ports.h"
 #include "lift/subject.h"
 
@@ -20,6 +21,7 @@ typedef enum Aim {
 } Aim;
 
 enum {
+    MAX_WEIGHED_LEAVES = 64, // how far a guess looks through merges
     MAX_STACK_WORDS = 64,
     // What a procedure that takes the address of its stack arguments is given, unless more is seen.
     OPEN_STACK_BYTES = MAX_STACK_WORDS * WORD_BYTES,
@@ -89,9 +91,7 @@ typedef struct Body {
     Site *sites; // by crossing
     Frame frame;
 
-    uint32_t *visited; // by value, for ab_leaves_of
-    uint32_t search;
-    IndexList leaves;
+    MergeWalk walk;
 } Body;
 
 Body *ab_body_of(Arena *arena, const Analysis *analysis, uint32_t procedure);
@@ -108,15 +108,14 @@ void ab_find_unread_spills(Body *body);
 // Whether a whole vector seems to pass to or from code that is not seen and has no prototype.
 bool ab_shares_a_vector(const Body *body);
 
-// The values that are merged in `id`, or it alone; they last until the next call. False if there
-// are more than `limit`.
-bool ab_leaves_of(Body *body, ValueId id, uint32_t limit, Nodes *leaves);
-
 // Whether a value is only what a call happened to leave in a register.
 bool ab_is_debris(const Body *body, ValueId id);
 
 // Whether it probably is: few results take a second register, though many callees change it.
 bool ab_is_leftover(const Body *body, ValueId id);
+
+// Whether it is one on some path.
+bool ab_may_be_leftover(Body *body, ValueId id);
 
 // Whether the machine instruction that `instr` belongs to assigns the variable.
 bool ab_also_assigns(const IlFunction *function, const IlInstr *instr, uint32_t variable);

@@ -82,39 +82,12 @@ Body *ab_body_of(Arena *arena, const Analysis *analysis, uint32_t procedure) {
     *body = (Body){arena, analysis, procedure,
                    .function = ab_subject_function(analysis->subject, arena, procedure)};
     const Values *values = body->values = track(body);
-    body->visited = AB_NEW_ARRAY(arena, uint32_t, values->all.count);
+    body->walk = ab_walk_new(arena, values);
     body->sites = AB_NEW_ARRAY(arena, Site, values->crossings.count);
     for (uint32_t i = 0; i < values->crossings.count; i++)
         body->sites[i] = site_of(body, &values->crossings.items[i]);
     ab_read_frame(body);
     return body;
-}
-
-bool ab_leaves_of(Body *body, ValueId id, uint32_t limit, Nodes *leaves) {
-    const Values *values = body->values;
-    IndexList *found = &body->leaves;
-    found->count = 0;
-    AB_PUSH(body->arena, found, id);
-    *leaves = (Nodes){found->items, 1};
-    if (ab_value(values, id)->kind != VALUE_MERGED)
-        return true;
-    body->visited[id] = ++body->search;
-    uint32_t kept = 0;
-    for (uint32_t next = 0; next < found->count && next <= limit; next++) {
-        const Value *value = ab_value(values, found->items[next]);
-        if (value->kind != VALUE_MERGED) {
-            found->items[kept++] = found->items[next];
-            continue;
-        }
-        for (uint32_t i = 0; i < ab_value_operand_count(values, value); i++) {
-            const ValueId operand = ab_value_operand(values, value, i);
-            if (body->visited[operand] != body->search)
-                AB_PUSH(body->arena, found, operand);
-            body->visited[operand] = body->search;
-        }
-    }
-    *leaves = (Nodes){found->items, kept};
-    return found->count - 1 <= limit;
 }
 
 bool ab_is_debris(const Body *body, ValueId id) {
@@ -139,12 +112,17 @@ bool ab_is_leftover(const Body *body, ValueId id) {
     const Value *value = ab_value(body->values, id);
     if (value->kind != VALUE_RETURNED)
         return false;
-    const VariableList *results = body->analysis->roles->results;
     const uint32_t variable = body->values->variable_of[value->cell];
-    bool is_first = false;
-    for (Queue queue = 0; queue < QUEUE_COUNT; queue++)
-        is_first |= results[queue].count && results[queue].items[0] == variable;
-    return ab_is_debris(body, id) || (!is_first && !body->sites[value->at].layout);
+    return (!ab_variables_have(&body->analysis->roles->is_first_result, variable) &&
+            !body->sites[value->at].layout) ||
+           ab_is_debris(body, id);
+}
+
+bool ab_may_be_leftover(Body *body, ValueId id) {
+    EACH_LEAF (leaf, &body->walk, id, MAX_WEIGHED_LEAVES)
+        if (ab_is_leftover(body, leaf))
+            return true;
+    return false;
 }
 
 bool ab_also_assigns(const IlFunction *function, const IlInstr *instr, uint32_t variable) {

@@ -1,8 +1,6 @@
 // Gathers what one body suggests of its own results and of its callees' arguments.
 #include "lift/evidence.h"
 
-enum { MAX_LEAVES = 64 };
-
 typedef struct Gatherer {
     Analysis *analysis;
     Body *body;
@@ -76,19 +74,21 @@ static uint32_t origin_of_leaf(const Gatherer *g, ValueId id, uint32_t calls) {
     return FROM_WORK;
 }
 
-static Nodes leaves_in(const Gatherer *g, const ValueId *cells, uint32_t variable) {
-    Nodes leaves;
-    ab_leaves_of(g->body, ab_value_in(g->values, cells, variable), MAX_LEAVES, &leaves);
-    return leaves;
-}
-
 // ---- Arguments ----
 
+// Only values that nothing reads are asked about. All that a merge is made of is read if it is, and
+// reaches as many calls.
 static void count_call(const Gatherer *g, const Site *site, uint32_t variable) {
-    const Nodes leaves = leaves_in(g, site->crossing->before, variable);
-    for (uint32_t i = 0; i < leaves.count; i++)
-        if (g->calls_reached[leaves.items[i]] < 2)
-            g->calls_reached[leaves.items[i]]++;
+    MergeWalk *walk = &g->body->walk;
+    ab_walk_start(walk, ab_value_in(g->values, site->crossing->before, variable), UINT32_MAX);
+    for (ValueId id; (id = ab_walk_next(walk)) != WALK_END;) {
+        const Value *value = ab_value(g->values, id);
+        if (value->is_read || g->calls_reached[id] == 2)
+            continue;
+        g->calls_reached[id]++;
+        if (value->kind == VALUE_MERGED)
+            ab_walk_into(walk, value);
+    }
 }
 
 static bool is_variadic(const Site *site) {
@@ -108,8 +108,9 @@ static void count_calls_reached(const Gatherer *g, const Site *site) {
         count_call(g, site, g->roles->float_count);
 }
 
+// With FROM_DEBRIS, which outweighs them, other origins may be left out.
 static uint32_t argument_origins(const Gatherer *g, const Site *site, uint32_t variable) {
-    const Nodes leaves = leaves_in(g, site->crossing->before, variable);
+    const ValueId passed = ab_value_in(g->values, site->crossing->before, variable);
     const bool is_consumed = ab_variables_have(ab_changed_by(g->analysis, site->callee), variable);
     // An assignment just before the call is for it, whatever else it reaches.
     const Crossing *previous = site > g->body->sites ? site[-1].crossing : NULL;
@@ -117,11 +118,13 @@ static uint32_t argument_origins(const Gatherer *g, const Site *site, uint32_t v
                                ? ab_value(g->values, previous->effect)->at
                                : g->body->function->blocks.items[site->crossing->block].first;
     uint32_t origins = 0;
-    for (uint32_t i = 0; i < leaves.count; i++) {
-        const Value *leaf = ab_value(g->values, leaves.items[i]);
+    EACH_LEAF (id, &g->body->walk, passed, MAX_WEIGHED_LEAVES) {
+        const Value *leaf = ab_value(g->values, id);
         const bool is_near = leaf->kind == VALUE_COMPUTED && leaf->at >= start &&
                              ab_value_instr(g->values, leaf) < site->crossing->instr;
-        origins |= origin_of_leaf(g, leaves.items[i], is_near && is_consumed ? 2 : 1);
+        origins |= origin_of_leaf(g, id, is_near && is_consumed ? 2 : 1);
+        if (origins & FROM_DEBRIS)
+            break;
     }
     return origins;
 }
@@ -209,13 +212,14 @@ static void note_forward(const Gatherer *g, ValueId id) {
 
 static void read_result(const Gatherer *g, const Site *exit, Queue queue, uint32_t index) {
     ResultEvidence *result = &g->analysis->evidence[g->body->procedure].results[queue][index];
-    const Nodes leaves = leaves_in(g, exit->crossing->after, g->roles->results[queue].items[index]);
-    for (uint32_t i = 0; i < leaves.count; i++) {
-        const uint32_t origin = origin_of_leaf(g, leaves.items[i], 0);
+    const ValueId given =
+        ab_value_in(g->values, exit->crossing->after, g->roles->results[queue].items[index]);
+    EACH_LEAF (id, &g->body->walk, given, MAX_WEIGHED_LEAVES) {
+        const uint32_t origin = origin_of_leaf(g, id, 0);
         result->origins |= (uint8_t)origin;
-        result->width = AB_MAX(result->width, width_of(g, leaves.items[i]));
+        result->width = AB_MAX(result->width, width_of(g, id));
         if (origin == FROM_CALLEE && queue == QUEUE_INTEGER && index == 0)
-            note_forward(g, leaves.items[i]);
+            note_forward(g, id);
     }
 }
 

@@ -74,12 +74,11 @@ static Transfer through_instruction(const Needs *needs, const Value *value, uint
     return whole(ab_il_class_bytes(ab_il_use_class(needs->values->function, instr, index)));
 }
 
+// Of a value that is computed or reloaded.
 static inline Transfer transfer_of(const Needs *needs, const Value *value, uint32_t index) {
-    if (value->kind == VALUE_WRITTEN)
-        return (Transfer){0};
     Transfer transfer =
         value->kind == VALUE_COMPUTED ? through_instruction(needs, value, index) : unchanged;
-    transfer.does_work = value->kind != VALUE_MERGED;
+    transfer.does_work = true;
     return transfer;
 }
 
@@ -110,30 +109,35 @@ static bool widen(Transfer *known, Transfer other) {
 // ---- Demands ----
 
 static inline void raise(Needs *needs, ValueId id, Demand demand) {
-    const Demand joined = ab_demand_join(needs->of[id], demand);
-    if (id && joined != needs->of[id]) {
-        needs->of[id] = joined;
+    const Demand known = needs->of[id], joined = ab_demand_join(known, demand);
+    needs->of[id] = joined;
+    if (id > needs->unswept && joined != known)
         AB_PUSH(needs->arena, &needs->waiting, id);
+}
+
+static inline void pass_to_operands(Needs *needs, const Value *value, Demand demand) {
+    if (value->kind == VALUE_MERGED) {
+        const MergedOperands operands = ab_merged_operands(needs->values, value);
+        for (uint32_t i = 0; i < operands.from.count; i++)
+            raise(needs, ab_merged_operand(&operands, i), demand);
+    } else if (value->kind == VALUE_COMPUTED || value->kind == VALUE_RELOADED) {
+        for (uint32_t i = 0; i < AB_COUNT(value->operands); i++)
+            if (value->operands[i])
+                raise(needs, value->operands[i],
+                      ab_transfer_demand(transfer_of(needs, value, i), demand));
     }
 }
 
 static void settle(Needs *needs) {
-    const Values *values = needs->values;
     while (needs->waiting.count) {
         const ValueId id = needs->waiting.items[--needs->waiting.count];
-        const Value *value = ab_value(values, id);
-        const uint32_t count = ab_value_operand_count(values, value);
-        for (uint32_t i = 0; i < count; i++) {
-            const ValueId operand = ab_value_operand(values, value, i);
-            if (operand)
-                raise(needs, operand,
-                      ab_transfer_demand(transfer_of(needs, value, i), needs->of[id]));
-        }
+        pass_to_operands(needs, ab_value(needs->values, id), needs->of[id]);
     }
 }
 
 void ab_need(Needs *needs, ValueId id, Demand demand) {
-    raise(needs, id, demand);
+    if (id)
+        raise(needs, id, demand);
     settle(needs);
 }
 
@@ -174,9 +178,11 @@ static void need_opaque(Needs *needs, const Value *effect, const IlInstr *instr)
     const bool is_call = is_system_call(needs, instr);
     const uint32_t used =
         is_call ? system_call_arguments(needs, effect) : MAX_SYSTEM_CALL_ARGUMENTS;
-    for (uint32_t i = 0; i < instr->count; i++)
-        if (i <= used || i > MAX_SYSTEM_CALL_ARGUMENTS)
-            raise(needs, ab_value_operand(needs->values, effect, i), DEMAND_ALL);
+    for (uint32_t i = 0; i < instr->count; i++) {
+        const ValueId operand = ab_value_operand(needs->values, effect, i);
+        if (operand && (i <= used || i > MAX_SYSTEM_CALL_ARGUMENTS))
+            raise(needs, operand, DEMAND_ALL);
+    }
 }
 
 static void need_operands(Needs *needs, const Value *value, const IlInstr *instr) {
@@ -205,20 +211,25 @@ static bool has_effect(const Values *values, const Value *value) {
     return !ab_il_is(op, IL_PURE);
 }
 
+// Operands come before their uses, except round a loop, so most values are settled in one sweep.
 void ab_need_effects(Needs *needs, const bool *unneeded) {
     const Values *values = needs->values;
-    for (ValueId id = values->cell_count + 1; id < values->all.count; id++) {
+    for (ValueId id = values->all.count - 1; id > values->cell_count; id--) {
         const Value *value = ab_value(values, id);
-        if (!has_effect(values, value) || unneeded[id])
-            continue;
-        needs->of[id] |= DEMAND_ANY;
-        const IlInstr *instr = ab_value_instr(values, value);
-        if (instr->op == IL_OPAQUE)
-            need_opaque(needs, value, instr);
-        else
-            need_operands(needs, value, instr);
-        settle(needs);
+        needs->unswept = id - 1;
+        if (has_effect(values, value) && !unneeded[id]) {
+            needs->of[id] |= DEMAND_ANY;
+            const IlInstr *instr = ab_value_instr(values, value);
+            if (instr->op == IL_OPAQUE)
+                need_opaque(needs, value, instr);
+            else
+                need_operands(needs, value, instr);
+        } else if (needs->of[id]) {
+            pass_to_operands(needs, value, needs->of[id]);
+        }
     }
+    needs->unswept = 0;
+    settle(needs);
 }
 
 // ---- Searching ----
@@ -250,16 +261,15 @@ const Inflows *ab_inflows_of(Needs *needs, ValueId id) {
             ab_need(needs, id, DEMAND_ALL | DEMAND_POINTER);
         } else if (value->kind == VALUE_ENTRY || value->kind == VALUE_RETURNED) {
             AB_PUSH(needs->arena, &needs->inflows, (Inflow){next, transfer});
-        } else {
-            const uint32_t count = ab_value_operand_count(values, value);
-            for (uint32_t i = 0; i < count; i++) {
-                const ValueId operand = ab_value_operand(values, value, i);
-                if (operand)
-                    visit(needs, operand,
-                          value->kind == VALUE_MERGED
-                              ? transfer
-                              : compose(transfer, transfer_of(needs, value, i)));
-            }
+        } else if (value->kind == VALUE_MERGED) {
+            const MergedOperands operands = ab_merged_operands(values, value);
+            for (uint32_t i = 0; i < operands.from.count; i++)
+                visit(needs, ab_merged_operand(&operands, i), transfer);
+        } else if (value->kind != VALUE_WRITTEN) {
+            for (uint32_t i = 0; i < AB_COUNT(value->operands); i++)
+                if (value->operands[i])
+                    visit(needs, value->operands[i],
+                          compose(transfer, transfer_of(needs, value, i)));
         }
     }
     return &needs->inflows;

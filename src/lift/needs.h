@@ -53,6 +53,7 @@ typedef struct Needs {
     Demand *of; // by value
 
     AB_ARRAY(ValueId) waiting;
+    ValueId unswept;      // values up to this one need not wait, as a sweep will come to them
     struct Visit *visits; // by value
     uint32_t search;
     Inflows inflows;

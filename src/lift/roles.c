@@ -101,6 +101,8 @@ const Roles *ab_roles_new(Arena *arena, IlModule *module, bool with_env) {
                    &roles->is_argument);
         add_places(arena, roles, &convention->results.queues[queue], &roles->results[queue],
                    &roles->is_result);
+        if (roles->results[queue].count)
+            ab_variables_add(&roles->is_first_result, roles->results[queue].items[0]);
     }
     add_lanes(roles, &roles->is_argument, convention->results.pointer_register);
     add_lanes(roles, &roles->is_argument, convention->static_chain);

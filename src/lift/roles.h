@@ -27,7 +27,8 @@ typedef struct Roles {
     VariableList results[QUEUE_COUNT];
     VariableSet is_argument; // with the other lanes, and the result's pointer and the static chain
     VariableSet is_result;   // likewise
-    VariableSet saved;       // preserved, or the link
+    VariableSet is_first_result; // of its queue
+    VariableSet saved;           // preserved, or the link
     VariableSet clobbered;
     VariableSet passed; // what any call may carry, either way
 } Roles;
