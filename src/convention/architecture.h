@@ -58,6 +58,7 @@ typedef struct Architecture {
     UsualTypes usual_types;
     // The ways into a kernel, as a description's `enter` names them; NULL ends the list.
     const char *kernel_entries[3];
+    const char *thread_pointer; // as lifted code names it, or NULL
 } Architecture;
 
 // All of them, ended by NULL; and the one that this library runs on, or NULL.

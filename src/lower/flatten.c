@@ -212,6 +212,21 @@ static Side results_of(const IlSignature *signature, const IlRef *values) {
                   signature};
 }
 
+// The function's own operand for a block that a tail call leaves where it is, or IL_NONE. Only a
+// parameter that is named for its place is sure never to be assigned.
+static IlRef block_in_place(const Flattener *flattener, const Port *port, IlRef value) {
+    const Ports *own = &flattener->passage->params;
+    if (!ab_has_named_ports(&flattener->old->signature))
+        return IL_NONE;
+    for (uint32_t i = 0; i < own->count; i++) {
+        const Port *block = &own->items[i];
+        if (block->cargo == CARGO_BYTES && block->offset == 0 && ab_ports_coincide(block, port) &&
+            flattener->old->params[block->formal] == value)
+            return flattener->b.function->params[i];
+    }
+    return IL_NONE;
+}
+
 // Nothing that a tail call passes may lie in this frame, or among the arguments that it overwrites.
 static void flatten_tail_call(Flattener *flattener, const IlInstr *call, const Side *params) {
     const Passage *passage = params->passage;
@@ -227,11 +242,14 @@ static void flatten_tail_call(Flattener *flattener, const IlInstr *call, const S
                        "this cannot be a tail call: %s passes argument %u as the address of a "
                        "copy, which would be in the frame that is given up",
                        passage->convention->name, port->formal + 1);
-        if (port->kind == PORT_BLOCK) {
-            const IlRef copy = ab_flat_slot(flattener, port->size, port->align);
-            blit(flattener, operands[i], copy, port->size);
-            operands[i] = copy;
+        if (port->kind != PORT_BLOCK)
+            continue;
+        IlRef source = block_in_place(flattener, port, operands[i]);
+        if (source == IL_NONE) {
+            source = ab_flat_slot(flattener, port->size, port->align);
+            blit(flattener, operands[i], source, port->size);
         }
+        operands[i] = source;
     }
     IlSignature flat = passage->flat;
     flat.result_count = 0;

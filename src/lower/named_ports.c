@@ -6,21 +6,45 @@
 
 enum { WORD = 8 };
 
-static bool can_carry(const Lowering *lowering, const Convention *convention, Reg reg, Bank bank) {
-    for (const Reg *usable = lowering->target->registers[bank]; usable && *usable != NO_REG;
-         usable++)
+static Bank bank_of(const Architecture *architecture, Reg reg) {
+    return ab_register_class(architecture, reg) == CLASS_FLOAT ? BANK_FLOAT : BANK_INTEGER;
+}
+
+static bool can_carry(const Lowering *lowering, const Convention *convention, Reg reg) {
+    for (const Reg *usable = lowering->target->registers[bank_of(convention->architecture, reg)];
+         usable && *usable != NO_REG; usable++)
         if (*usable == reg)
             return convention->roles[reg] == ROLE_SCRATCH;
     return false;
 }
 
+// The register whose second lane has this name, or NO_REG.
+static Reg vector_named(const Architecture *architecture, Text name) {
+    if (name.length <= 2 || !ab_text_is((Text){name.start + name.length - 2, 2}, ".1"))
+        return NO_REG;
+    const Reg reg = ab_register_find(architecture, (Text){name.start, name.length - 2});
+    return reg != NO_REG && bank_of(architecture, reg) == BANK_FLOAT ? reg : NO_REG;
+}
+
+static StandIn stand_in_for(const Architecture *architecture, Text name) {
+    if (architecture->thread_pointer && ab_text_is(name, architecture->thread_pointer))
+        return STANDS_FOR_THREAD_POINTER;
+    return vector_named(architecture, name) != NO_REG ? STANDS_FOR_UPPER_LANE : STANDS_FOR_NOTHING;
+}
+
+static _Noreturn void refuse(const Passage *passage, const IlFormal *formal, Location at) {
+    ab_fail_at(at, "compiled code cannot pass %.*s under %s: that is no scratch register",
+               AB_TEXT_ARGS(formal->name), passage->convention->name);
+}
+
 static Port port_of(const Lowering *lowering, Passage *passage, const IlFormal *formal,
-                    Location at) {
+                    bool is_result, Location at) {
     const Convention *convention = passage->convention;
     const IlPlace place = ab_il_place_of(formal);
     const IlClass class_of = ab_il_formal_class(formal);
-    Port port = {PORT_STACK,    CARGO_SCALAR,       (uint8_t)class_of,
-                 .reg = NO_REG, .at = place.offset, .size = ab_il_class_bytes(class_of)};
+    Port port = {PORT_STACK,      CARGO_SCALAR,       (uint8_t)class_of,
+                 .reg = NO_REG,   .at = place.offset, .size = ab_il_class_bytes(class_of),
+                 .vector = NO_REG};
     if (place.kind == IL_PLACE_STACK) {
         port.kind = PORT_BLOCK;
         port.cargo = CARGO_BYTES;
@@ -32,25 +56,44 @@ static Port port_of(const Lowering *lowering, Passage *passage, const IlFormal *
         *bytes = AB_MAX(*bytes, ab_align_up((uint32_t)port.at + port.size, WORD));
         return port;
     }
+    const Architecture *architecture = convention->architecture;
     port.kind = PORT_REGISTER;
-    port.reg = ab_register_find(convention->architecture, place.name);
-    const bool is_float =
-        port.reg != NO_REG && ab_register_class(convention->architecture, port.reg) == CLASS_FLOAT;
-    if (port.reg == NO_REG ||
-        !can_carry(lowering, convention, port.reg, is_float ? BANK_FLOAT : BANK_INTEGER))
-        ab_fail_at(at,
-                   "compiled code cannot pass %.*s under %s: that is no scratch register of at "
-                   "most 64 bits",
-                   AB_TEXT_ARGS(formal->name), convention->name);
+    port.reg = ab_register_find(architecture, place.name);
+    port.vector = vector_named(architecture, place.name);
+    if (lowering->target->move_stand_in)
+        port.stands_for = (uint8_t)stand_in_for(architecture, place.name);
+    const Reg real = port.stands_for ? port.vector : port.reg;
+    if (port.stands_for == STANDS_FOR_THREAD_POINTER
+            ? is_result
+            : real == NO_REG || !can_carry(lowering, convention, real))
+        refuse(passage, formal, at);
+    const bool is_float = real != NO_REG && bank_of(architecture, real) == BANK_FLOAT;
     if (is_float != ab_il_is_float(class_of))
         port.class_of = (uint8_t)ab_il_cast_class(class_of);
     return port;
 }
 
+static bool is_taken(const Ports *ports, Reg reg) {
+    for (uint32_t i = 0; i < ports->count; i++)
+        if (ports->items[i].reg == reg || ports->items[i].vector == reg)
+            return true;
+    return false;
+}
+
+// A scratch register that carries nothing, or NO_REG.
+static Reg spare_register(const Lowering *lowering, const Convention *convention,
+                          const Ports *ports, IlClass class_of) {
+    const Reg *reg = lowering->target->registers[ab_il_is_float(class_of)];
+    while (*reg != NO_REG && (convention->roles[*reg] != ROLE_SCRATCH ||
+                              *reg == convention->variadic.count || is_taken(ports, *reg)))
+        reg++;
+    return *reg;
+}
+
 static void cut_formals(const Lowering *lowering, Passage *passage, Ports *ports,
                         const IlFormal *formals, uint32_t count, Location at) {
     for (uint32_t i = 0; i < count; i++) {
-        Port port = port_of(lowering, passage, &formals[i], at);
+        Port port = port_of(lowering, passage, &formals[i], ports == &passage->results, at);
         port.formal = i;
         for (uint32_t j = 0; j < i; j++)
             if (port.reg != NO_REG && ports->items[j].reg == port.reg)
@@ -59,6 +102,13 @@ static void cut_formals(const Lowering *lowering, Passage *passage, Ports *ports
             passage->placement.float_registers++;
         AB_PUSH(lowering->arena, ports, port);
     }
+    for (uint32_t i = 0; i < count; i++) {
+        Port *port = &ports->items[i];
+        if (port->stands_for)
+            port->reg = spare_register(lowering, passage->convention, ports, port->class_of);
+        if (port->stands_for && port->reg == NO_REG)
+            refuse(passage, &formals[i], at);
+    }
 }
 
 // Any processor's register counts, so that code which was lifted from another is refused.
@@ -66,7 +116,8 @@ static bool is_place(const IlFormal *formal) {
     const IlPlace place = ab_il_place_of(formal);
     for (const Architecture *const *architecture = ab_architectures; *architecture; architecture++)
         if ((*architecture)->word_size == WORD &&
-            ab_register_find(*architecture, place.name) != NO_REG)
+            (ab_register_find(*architecture, place.name) != NO_REG ||
+             stand_in_for(*architecture, place.name)))
             return true;
     return place.kind != IL_PLACE_GLOBAL;
 }

@@ -27,6 +27,13 @@ typedef enum Cargo {
     CARGO_UNNAMED,   // no formal: a place where a variadic function may find more arguments
 } Cargo;
 
+// A place that the allocator knows nothing of. One of its registers stands in for it on each side.
+typedef enum StandIn {
+    STANDS_FOR_NOTHING,
+    STANDS_FOR_UPPER_LANE, // the second 64 bits of `vector`
+    STANDS_FOR_THREAD_POINTER,
+} StandIn;
+
 typedef struct Port {
     uint8_t kind;      // a PortKind
     uint8_t cargo;     // a Cargo
@@ -38,7 +45,13 @@ typedef struct Port {
     uint32_t align;
     uint32_t formal;
     uint32_t offset;
+    uint8_t stands_for; // a StandIn
+    Reg vector;
 } Port;
+
+static inline bool ab_ports_coincide(const Port *a, const Port *b) {
+    return a->kind == b->kind && a->reg == b->reg && a->at == b->at && a->size == b->size;
+}
 
 typedef AB_ARRAY(Port) Ports;
 

@@ -82,6 +82,10 @@ typedef struct Target {
     void (*compare_limit)(Output *output, Reg pointer, Reg limit);
     void (*jump_if_exhausted)(Output *output, uint32_t symbol);
 
+    // Optional, for lifted code. Moves a value to the register that stands in for its port's place
+    // if it `arrives`, and otherwise from there to the place.
+    void (*move_stand_in)(Output *output, const Port *port, bool arrives);
+
     // Optional, instead of ab_frame_finish, ab_emit_prologue and ab_emit_epilogue.
     void (*finish_frame)(Output *output);
     void (*prologue)(Output *output);

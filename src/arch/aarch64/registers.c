@@ -33,4 +33,5 @@ const Architecture ab_aarch64 = {
                     .wchar_is_unsigned = true},
     .word_size = 8,
     .kernel_entries = {"svc"},
+    .thread_pointer = "tpidr",
 };

@@ -73,6 +73,8 @@ enum {
     X64_MOVUPS_RM = X64_0F | 0x10 | X64_UNSIZED,
     X64_MOVUPS_MR = X64_0F | 0x11 | X64_UNSIZED,
     X64_MOVAPS_RM = X64_0F | 0x28 | X64_UNSIZED,
+    X64_MOVHLPS = X64_0F | 0x12 | X64_UNSIZED,
+    X64_MOVLHPS = X64_0F | 0x16 | X64_UNSIZED,
     X64_MOVD_RM = X64_66 | X64_0F | 0x6e, // the register is the vector; movq with size 8
     X64_MOVD_MR = X64_66 | X64_0F | 0x7e,
     X64_SQRTS = X64_0F | 0x51 | X64_SCALAR,

@@ -34,4 +34,5 @@ const Architecture ab_x86_64 = {
     .word_size = 8,
     .call_pushes = true,
     .kernel_entries = {"syscall"},
+    .thread_pointer = "fs",
 };

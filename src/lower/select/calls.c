@@ -121,8 +121,20 @@ static void receive_from_stack(Selector *selector, const Port *port, Value varia
     ab_add_copy(selector, variable, home);
 }
 
+static void note_stand_ins(MachineFunction *function, const Ports *ports) {
+    for (uint32_t i = 0; i < ports->count; i++) {
+        const Port *port = &ports->items[i];
+        if (port->stands_for)
+            ab_regset_add(&function->written, port->reg);
+        if (port->stands_for == STANDS_FOR_UPPER_LANE)
+            ab_regset_add(&function->written, port->vector);
+    }
+}
+
 void ab_select_entry(Selector *selector) {
     const Passage *passage = selector->function->passage;
+    note_stand_ins(selector->function, &passage->params);
+    note_stand_ins(selector->function, &passage->results);
     const IlRef *params = selector->source->params;
     const Port *ports = passage->params.items;
     Value *operands = AB_NEW_ARRAY(selector->function->arena, Value, passage->params.count);
@@ -160,7 +172,7 @@ typedef struct Call {
     const Passage *passage;
     const RegSet *clobbers;
     Value target;
-    const Value *arguments; // by port
+    const Value *arguments; // by port; VALUE_NONE for a block that is in its place
     const Value *results;   // by port; VALUE_NONE for one that is not wanted
     bool is_tail;
     bool may_be_variadic;
@@ -266,7 +278,7 @@ static void send_arguments(Selector *selector, const Call *call, Values *operand
             AB_PUSH(arena, operands, ab_fixed(value, FIXED_ON_STACK));
         else if (port->kind == PORT_STACK)
             ab_add_store(selector, value, stack, port->at, port->size);
-        else if (port->kind == PORT_BLOCK)
+        else if (port->kind == PORT_BLOCK && value.kind != VALUE_NONE)
             ab_add_block_copy(selector, ab_slot_address(stack.id, port->at), value, port->size,
                               port->align);
     }
@@ -356,21 +368,17 @@ static void add_call(Selector *selector, const Call *call) {
 
 // ---- Tail calls ----
 
-static bool is_same_place(const Port *a, const Port *b) {
-    return a->kind == b->kind && a->reg == b->reg && a->at == b->at && a->size == b->size;
-}
-
 static bool returns_alike(const Passage *own, const Passage *other) {
     if (other->results.count > 0 && own->results.count > other->results.count)
         return false;
     for (uint32_t i = 0; i < own->results.count && i < other->results.count; i++)
-        if (!is_same_place(&own->results.items[i], &other->results.items[i]))
+        if (!ab_ports_coincide(&own->results.items[i], &other->results.items[i]))
             return false;
     for (uint32_t i = 0; i < other->params.count; i++) {
         const Port *block = &other->params.items[i];
         bool is_matched = block->kind != PORT_RESULT_BLOCK;
         for (uint32_t j = 0; j < own->params.count && !is_matched; j++)
-            is_matched = is_same_place(block, &own->params.items[j]);
+            is_matched = ab_ports_coincide(block, &own->params.items[j]);
         if (!is_matched)
             return false;
     }
@@ -414,6 +422,15 @@ static const char *tail_call_obstacle(const Selector *selector, const Passage *o
 
 // ---- From the IL ----
 
+// Whether a tail call gives a block of the function's own arguments the place that it has already.
+static bool stays_in_place(const Selector *selector, const Port *port, IlRef operand) {
+    const Ports *own = &selector->function->passage->params;
+    for (uint32_t i = 0; i < own->count && port->kind == PORT_BLOCK; i++)
+        if (selector->source->params[i] == operand && ab_ports_coincide(&own->items[i], port))
+            return true;
+    return false;
+}
+
 static void select_target(Selector *selector, Call *call, IlRef target) {
     Lowering *lowering = selector->lowering;
     const IlConstant named =
@@ -443,8 +460,12 @@ void ab_select_call(Selector *selector, const IlInstr *instr) {
 
     const IlRef *uses = ab_il_uses(selector->source, instr).items;
     Value *arguments = ab_alloc_raw(arena, passage->params.count * sizeof(Value));
-    for (uint32_t i = 0; i < passage->params.count; i++)
-        arguments[i] = ab_select_value(selector, uses[i + 1], passage->params.items[i].class_of);
+    for (uint32_t i = 0; i < passage->params.count; i++) {
+        const Port *port = &passage->params.items[i];
+        const bool stays = instr->op == IL_TAILCALL && stays_in_place(selector, port, uses[i + 1]);
+        arguments[i] = stays ? ab_value(VALUE_NONE, port->class_of, 0)
+                             : ab_select_value(selector, uses[i + 1], port->class_of);
+    }
     Value *results = ab_alloc_raw(arena, passage->results.count * sizeof(Value));
     for (uint32_t i = 0; i < passage->results.count && instr->op == IL_CALL; i++) {
         const IlRef ref =

@@ -160,6 +160,12 @@ void ab_move_outputs(Output *output, const Instr *instr) {
     write_moves(output, instr);
 }
 
+static void move_stand_ins(Output *output, const Ports *ports, bool arrive) {
+    for (uint32_t i = 0; i < ports->count; i++)
+        if (ports->items[i].stands_for)
+            output->target->move_stand_in(output, &ports->items[i], arrive);
+}
+
 // ---- Calls ----
 
 void ab_write_call(Output *output, const Instr *instr) {
@@ -223,6 +229,8 @@ static void write_exit(Output *output, const Instr *instr) {
         instr->op == IL_TAILCALL && instr->passage->convention->collector.caller_checks;
     const bool has_checked = checks && ab_write_early_check(output, instr);
     ab_move_inputs(output, instr);
+    move_stand_ins(output, instr->op == IL_RET ? &instr->passage->results : &instr->passage->params,
+                   false);
     const uint32_t rows = sink->unwind.count;
     ab_sink_unwind(sink, UNWIND_REMEMBER, NO_REG, 0);
     if (output->block->has_frame)
@@ -252,7 +260,11 @@ static void encode_with_moves(Output *output, const Instr *instr) {
         if (is_in_register(result))
             *result = fixed_register(result);
     }
+    if (instr->op == IL_CALL)
+        move_stand_ins(output, &instr->passage->params, false);
     output->target->encode(output, instr);
+    if (instr->op == IL_CALL)
+        move_stand_ins(output, &instr->passage->results, true);
     if (stashes)
         stash_frame_registers(output, instr, STEP_LOAD);
     for (uint32_t i = 0; i < instr->output_count; i++)
@@ -275,6 +287,7 @@ void ab_write_instr(Output *output, const Instr *original) {
             add_move(output, instr->operands[i], ab_inputs(instr)[i]);
         write_moves(output, instr);
     } else if (instr->op == M_ENTRY) {
+        move_stand_ins(output, &instr->passage->params, true);
         ab_move_outputs(output, instr);
     } else if (instr->op == IL_RET || instr->op == IL_TAILCALL) {
         write_exit(output, instr);

@@ -9,6 +9,8 @@ enum { NEAR_OFFSET = 1 << 24 }; // two additions reach this far
 
 // Whole instructions, but for their registers.
 #define A64_READ_THREAD_POINTER 0xd53bd040U // mrs x0, tpidr_el0
+#define A64_FROM_UPPER_LANE 0x5e180400U     // mov d0, v0.d[1]
+#define A64_TO_UPPER_LANE 0x6e180400U       // mov v0.d[1], v0.d[0]
 #define A64_CLEAR_VECTOR 0x2f00e400U        // movi d0, #0
 #define A64_FMOV_IMMEDIATE 0x1e201000U
 #define A64_SET_LANE(lane) (0x4e081c00U | (lane) << 20) // mov v0.d[lane], x0
@@ -99,4 +101,13 @@ void ab_a64_encode_constant(Output *output, Reg to, const Value *from, bool spar
                      spares_x16);
     else
         ab_a64_constant(output->sink, to, ab_a64_signed(from->class_of, from->number));
+}
+
+void ab_a64_move_stand_in(Output *output, const Port *port, bool arrives) {
+    const uint32_t stand_in = ab_a64_number(port->reg), vector = ab_a64_number(port->vector);
+    if (port->stands_for == STANDS_FOR_UPPER_LANE)
+        ab_a64(output->sink, arrives ? A64_FROM_UPPER_LANE | vector << 5 | stand_in
+                                     : A64_TO_UPPER_LANE | stand_in << 5 | vector);
+    else if (arrives)
+        ab_a64(output->sink, A64_READ_THREAD_POINTER | stand_in);
 }

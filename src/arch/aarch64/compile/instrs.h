@@ -28,6 +28,7 @@ void ab_a64_encode(Output *output, const Instr *instr);
 void ab_a64_encode_constant(Output *output, Reg to, const Value *from, bool spares_x16);
 void ab_a64_encode_test(Output *output, const Instr *instr);
 void ab_a64_encode_branch(Output *output, const Instr *instr, bool when, Label label);
+void ab_a64_move_stand_in(Output *output, const Port *port, bool arrives);
 void ab_a64_compare_limit(Output *output, Reg pointer, Reg limit);
 void ab_a64_jump_if_exhausted(Output *output, uint32_t symbol);
 void ab_a64_bind(Output *output, Label label);

@@ -36,5 +36,6 @@ const Target ab_aarch64_target = {
     .branch = ab_a64_encode_branch,
     .compare_limit = ab_a64_compare_limit,
     .jump_if_exhausted = ab_a64_jump_if_exhausted,
+    .move_stand_in = ab_a64_move_stand_in,
     .bind = ab_a64_bind,
 };

@@ -14,6 +14,22 @@ enum {
 
 // ---- Constants ----
 
+// A thread's block starts with its own address.
+static X64Operand thread_pointer(void) {
+    X64Operand word = ab_x64_memory(NO_REG, 0);
+    word.segment = SEGMENT_FS;
+    return word;
+}
+
+void ab_x64_move_stand_in(Output *output, const Port *port, bool arrives) {
+    if (port->stands_for == STANDS_FOR_UPPER_LANE && arrives)
+        ab_x64(output->sink, X64_MOVHLPS, 8, port->reg, ab_x64_register(port->vector));
+    else if (port->stands_for == STANDS_FOR_UPPER_LANE)
+        ab_x64(output->sink, X64_MOVLHPS, 8, port->vector, ab_x64_register(port->reg));
+    else if (arrives)
+        ab_x64(output->sink, X64_MOV_RM, 8, port->reg, thread_pointer());
+}
+
 static void add_offset(Output *output, Reg reg, int64_t offset) {
     const Value number = ab_number(offset, IL_L);
     if (offset != (int32_t)offset)
@@ -28,10 +44,8 @@ static void encode_address(Output *output, Reg to, const Value *symbol) {
     const bool is_near = symbol->number > -(1 << 24) && symbol->number < 1 << 24;
     int64_t rest = symbol->number;
     if (symbol->flags & VALUE_THREAD) {
-        X64Operand thread = ab_x64_memory(NO_REG, 0);
-        thread.segment = SEGMENT_FS;
         ab_x64(sink, X64_MOV_RM, 8, to, ab_x64_symbol(R_X86_64_GOTTPOFF, symbol->id, 0));
-        ab_x64(sink, X64_ARITHMETIC_RM(X64_ADD), 8, to, thread);
+        ab_x64(sink, X64_ARITHMETIC_RM(X64_ADD), 8, to, thread_pointer());
     } else if (symbol->flags & VALUE_FOREIGN) {
         ab_x64(sink, X64_MOV_RM, 8, to, ab_x64_symbol(R_X86_64_REX_GOTPCRELX, symbol->id, 0));
     } else {

@@ -27,6 +27,7 @@ void ab_x64_select_copy(Selector *selector, Value to, Value from, uint32_t size)
 
 void ab_x64_encode(Output *output, const Instr *instr);
 void ab_x64_branch(Output *output, const Instr *instr, bool when, Label label);
+void ab_x64_move_stand_in(Output *output, const Port *port, bool arrives);
 void ab_x64_compare_limit(Output *output, Reg pointer, Reg limit);
 void ab_x64_jump_if_exhausted(Output *output, uint32_t symbol);
 

@@ -33,4 +33,5 @@ const Target ab_x86_64_target = {
     .branch = ab_x64_branch,
     .compare_limit = ab_x64_compare_limit,
     .jump_if_exhausted = ab_x64_jump_if_exhausted,
+    .move_stand_in = ab_x64_move_stand_in,
 };
