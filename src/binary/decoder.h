@@ -33,6 +33,7 @@ enum {
     MARK_SETS_DIRECTION = 1 << 5,
     MARK_MAY_KEEP_FLAGS = 1 << 6, // it writes its flags only sometimes
     MARK_IN_FRAME = 1 << 7,       // an indirect jump from a register frame that has locals
+    MARK_ALIGNED_STACK = 1 << 11, // faults unless the stack pointer is: see stack_access_align
 };
 
 // Marks that are added when a routine is followed.
@@ -125,6 +126,8 @@ typedef struct Decoder {
     Reg (*dwarf_register)(uint64_t number);
 
     uint8_t code_align;         // of a function's entry
+    uint8_t stack_access_align; // of the stack pointer, at a load or a store through it; or 0
+    uint16_t direction_mask;    // the direction flag's bit in a saved word of flags, or 0
     bool carry_means_no_borrow; // a subtraction sets the carry flag unless it borrows
 
     // Variables are numbered from 0; a register's lanes are consecutive.

@@ -351,6 +351,7 @@ IlFunction *ab_translate_routine(Translator *translator, Arena *arena, const Rou
         .program = program,
         .routine = routine,
         .is_coarse = translator->options.is_coarse,
+        .is_for_checking = translator->options.is_for_checking,
         .vector_lanes = translator->options.vector_lanes ? translator->options.vector_lanes
                                                          : program->vector_lanes,
         .address_shift = ab_link_address(program->binary, routine->entry) - routine->entry,

@@ -31,7 +31,21 @@ typedef struct TranslateOptions {
     // An instruction that zeroes the rest of a vector register zeroes this many lanes in all; if 0,
     // as many as the program uses.
     uint8_t vector_lanes;
+    // Shows the signing of pointers (see SigningStep), and gives scalable vectors a length, so that
+    // a frame which holds them can be followed.
+    bool is_for_checking;
 } TranslateOptions;
+
+// What an instruction does to a pointer's signature. It is an opaque operation with these operands,
+// and no results.
+typedef enum SigningStep { SIGNING_ADD, SIGNING_CHECK, SIGNING_STRIP } SigningStep;
+enum { SIGNING_POINTER, SIGNING_STEP, SIGNING_KEY, SIGNING_MODIFIER, SIGNING_OPERAND_COUNT };
+
+extern const char ab_signing_name[];
+
+static inline bool ab_is_signing(const IlFunction *function, const IlInstr *opaque) {
+    return function->opaque_names.items[opaque->detail].start == ab_signing_name;
+}
 
 typedef struct Translator Translator;
 

@@ -68,6 +68,17 @@ void ab_mark_atomic(Translation *t) {
     ab_il_opaque(&t->b, ab_text("atomic"), 0, (IlRefs){0}, (IlRefs){0});
 }
 
+const char ab_signing_name[] = "signing";
+
+void ab_mark_signing(Translation *t, SigningStep step, IlRef pointer, uint32_t key,
+                     IlRef modifier) {
+    IlRef operands[SIGNING_OPERAND_COUNT] = {pointer, ab_number(t, step), ab_number(t, key),
+                                             modifier};
+    if (t->is_for_checking)
+        ab_il_opaque(&t->b, ab_text(ab_signing_name), 0, (IlRefs){operands, AB_COUNT(operands)},
+                     (IlRefs){0});
+}
+
 // ---- Opaque operations ----
 
 static void add_variables(IlRef *refs, uint32_t *count, uint32_t first, uint32_t how_many) {

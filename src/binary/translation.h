@@ -15,6 +15,7 @@ struct Translation {
     const Routine *routine;
     const MachineInstruction *instruction;
     bool is_coarse;
+    bool is_for_checking;
     uint8_t vector_lanes;
     bool sets_direction; // some instruction of the routine does; otherwise the flag stays clear
 
@@ -132,6 +133,9 @@ IlRef ab_unknown_value(Translation *t, IlClass class_of, const char *name);
 
 // The IL cannot say that the accesses which follow are one step, so an empty opaque operation does.
 void ab_mark_atomic(Translation *t);
+
+// `key` is 0 or 1.
+void ab_mark_signing(Translation *t, SigningStep step, IlRef pointer, uint32_t key, IlRef modifier);
 
 enum { MAX_OPAQUE_OPERANDS = 320 };
 

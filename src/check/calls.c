@@ -86,19 +86,13 @@ static bool realigns_stack(const Call *call) {
 }
 
 static void judge_stack(Walk *walk, const Call *call) {
-    const Stack *wanted = &call->contract->convention->stack;
-    const Fact stack = ab_stack_pointer(walk);
-    const uint32_t excess = (uint32_t)stack.offset % AB_MAX(wanted->align, 1);
-    walk->summary.needs_alignment |=
-        stack.kind == FACT_STACK || (stack.zeros > 0 && !walk->has_realigned);
-    if (stack.zeros < call->contract->stack_zeros)
-        ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE,
-                  "the stack's alignment at a call is not known");
-    else if (excess)
+    const uint32_t align = call->contract->convention->stack.align;
+    const uint32_t excess = ab_misalignment(walk, align);
+    if (excess)
         ab_breach(walk, CHECK_STACK_ALIGNMENT, walk->contract->stack_pointer,
                   "%s is called with the stack pointer %u bytes above a multiple of %u",
-                  callee_name(walk, call), excess, wanted->align)
-            ->cause = stack.origin;
+                  callee_name(walk, call), excess, align)
+            ->cause = ab_stack_pointer(walk).origin;
 }
 
 static uint32_t judge_home(Walk *walk, const Call *call) {
@@ -209,6 +203,8 @@ static void clobber(Walk *walk, const Call *call, bool may_not_return) {
         changed.words[i] &= walk->followed.words[i];
     }
     ab_walk_follows(walk, &at_risk);
+    if (call->summary)
+        ab_forget_flags(walk, 0);
     EACH_VARIABLE(variable, &changed) {
         Fact *fact = ab_cell(walk, variable);
         if (spoils && ab_variables_have(&contract->spoiled, variable))
@@ -314,6 +310,7 @@ static bool call_helper(Walk *walk, const Call *call, const IlInstr *instr) {
     if (walk->returned[depth].cells)
         ab_state_assign(&walk->state, &walk->returned[depth]);
     ab_forget_helper_frame(walk);
+    ab_forget_flags(walk, call->routine->flags_out);
     if (before)
         copy_window(walk, walk->state.cells, before);
     if (call->subject->contract->avx_state == NO_VARIABLE &&

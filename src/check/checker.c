@@ -72,6 +72,7 @@ static void examine(Examination exam, const BinaryFile *file, uint32_t member,
         ab_defer(ab_debug_close, exam.debug);
     ab_prepare_subjects(&exam);
     const TranslateOptions options = {.is_coarse = true,
+                                      .is_for_checking = true,
                                       .vector_lanes = lanes_that_matter(exam.checker)};
     exam.translator = ab_translator_for_analysis(exam.arena, program,
                                                  ab_il_module_new(exam.arena, NULL), options);

@@ -72,6 +72,15 @@ static void sort_register(Contract *contract, uint32_t variable) {
         ab_variables_add(&contract->spoiled, variable);
 }
 
+static void sort_flag(Contract *contract, uint32_t variable) {
+    ab_variables_add(&contract->flags, variable);
+    ab_variables_add(&contract->clobbered, variable);
+    if (contract->follows_junk) {
+        ab_variables_add(&contract->empty, variable);
+        ab_variables_add(&contract->spoiled, variable);
+    }
+}
+
 static void sort_variable(Contract *contract, uint16_t variable) {
     const MachineVariable known = contract->decoder->variable(variable);
     contract->variables[variable] = known;
@@ -81,7 +90,7 @@ static void sort_variable(Contract *contract, uint16_t variable) {
             contract->variable_of[known.reg] = variable;
         sort_register(contract, variable);
         return;
-    case MACHINE_FLAG: ab_variables_add(&contract->clobbered, variable); return;
+    case MACHINE_FLAG: sort_flag(contract, variable); return;
     case MACHINE_DIRECTION: contract->direction = variable; break;
     case MACHINE_MMX_STATE: contract->mmx_state = variable; break;
     case MACHINE_AVX_STATE: contract->avx_state = variable; break;

@@ -17,6 +17,7 @@ typedef struct Contract {
     VariableSet spoiled;   // those of them that then hold nothing
     VariableSet arguments; // may carry one
     VariableSet empty;     // carry nothing on entry, unless they are arguments
+    VariableSet flags;     // the condition flags
     VariableSet states;    // the three below
     VariableSet watched;   // a write to one needs a closer look
 

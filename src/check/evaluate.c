@@ -118,7 +118,8 @@ static Fact chosen(Fact condition, Fact x, Fact y) {
 // A `w` is a number only if it reads the same with a sign as without.
 static Fact narrowed(Fact fact, uint32_t bytes) {
     const int32_t most = bytes >= 4 ? INT32_MAX : (1 << (bytes * 8 - 1)) - 1;
-    return fact.kind == FACT_NUMBER && fact.offset >= 0 && fact.offset <= most
+    return (fact.kind == FACT_NUMBER && fact.offset >= 0 && fact.offset <= most) ||
+                   fact.kind == FACT_FLAGS
                ? fact
                : with_zeros(ab_fact_zeros(fact));
 }
@@ -127,6 +128,8 @@ static Fact computed(const Walk *walk, const IlInstr *instr, const Fact operands
     const Fact x = operands[0], y = operands[1];
     if (ab_il_is_float(instr->class_of) && instr->op != IL_COPY && instr->op != IL_CAST)
         return (Fact){0};
+    if (x.kind == FACT_FLAGS)
+        return ab_changed_flags_word(walk, instr->op, x, y);
     switch (instr->op) {
     case IL_COPY:
     case IL_CAST: return x;
@@ -145,6 +148,8 @@ static Fact computed(const Walk *walk, const IlInstr *instr, const Fact operands
         return x.kind == FACT_NUMBER ? ab_number_fact(x.offset * (INT64_C(1) << y.offset))
                                      : with_zeros(ab_fact_zeros(x) + (uint32_t)y.offset);
     case IL_SELECT: return chosen(x, y, operands[2]);
+    case IL_EXTUW:
+        return ab_fact_is_number(x) ? ab_number_fact((uint32_t)x.offset) : narrowed(x, 4);
     default:
         if (ab_il_extends(instr->op))
             return narrowed(x, ab_il_ops[instr->op].bytes);
@@ -191,28 +196,43 @@ static bool can_hold(const Contract *contract, uint32_t variable, uint32_t size)
            size >= contract->convention->preserved_bytes[known->reg];
 }
 
-static void evaluate_opaque(Walk *walk, const IlInstr *instr) {
-    const IlFunction *function = walk->body->function;
-    const IlRefs reads = ab_il_uses(function, instr), writes = ab_il_results(function, instr);
+// Returns what it loads from a known range. A register that it replaces is compared, not stored.
+static Fact access_opaquely(Walk *walk, const IlInstr *instr, IlRefs reads) {
+    const bool has_range = instr->flags & IL_KNOWN_RANGE, stores = instr->flags & IL_WRITES_MEMORY;
     const uint32_t size =
-        instr->flags & IL_KNOWN_RANGE ? (uint32_t)ab_il_bits(function, reads.items[1]) : UINT32_MAX;
-    ab_use_opaquely(walk, instr);
-    if (instr->flags & IL_KNOWN_RANGE) {
-        const Fact address = ab_fact_of(walk, reads.items[0]);
-
-        if (instr->flags & IL_READS_MEMORY)
-            ab_load_fact(walk, address, size);
-        if (instr->flags & IL_WRITES_MEMORY)
-            ab_store_fact(walk, address, size, (Fact){0});
-    }
-    for (uint32_t i = 0; instr->flags & IL_WRITES_MEMORY && i < reads.count; i++) {
+        has_range ? (uint32_t)ab_il_bits(walk->body->function, reads.items[1]) : UINT32_MAX;
+    for (uint32_t i = 0; stores && i < reads.count; i++) {
         const Fact stored = ab_fact_of(walk, reads.items[i]);
-        if (stored.kind == FACT_ENTRY && can_hold(walk->contract, stored.source, size))
+        if (stored.kind == FACT_ENTRY && can_hold(walk->contract, stored.source, size) &&
+            !ab_refs_include(ab_il_results(walk->body->function, instr), reads.items[i]))
             ab_variables_add(&walk->put_away, stored.source);
     }
+    if (!has_range)
+        return (Fact){0};
+    const Fact address = ab_fact_of(walk, reads.items[0]);
+    const Fact loaded =
+        instr->flags & IL_READS_MEMORY ? ab_load_fact(walk, address, size) : (Fact){0};
+    if (stores)
+        ab_store_fact(walk, address, size,
+                      walk->instruction->flags_read == ALL_FLAGS ? ab_current_flags_word(walk)
+                                                                 : (Fact){0});
+    return loaded;
+}
+
+static void evaluate_opaque(Walk *walk, const IlInstr *instr) {
+    const IlFunction *function = walk->body->function;
+    if (ab_is_signing(function, instr)) {
+        ab_follow_signing(walk, instr);
+        return;
+    }
+    const IlRefs writes = ab_il_results(function, instr);
+    ab_use_opaquely(walk, instr);
+    const Fact loaded = access_opaquely(walk, instr, ab_il_uses(function, instr));
+    const Fact written = {.flags = instr->flags & IL_READS_MEMORY ? FACT_IS_FETCHED : 0};
+    const IlRef direction = ab_il_global_ref(walk->contract->direction);
     for (uint32_t i = 0; i < writes.count; i++)
         ab_assign(walk, writes.items[i],
-                  (Fact){.flags = instr->flags & IL_READS_MEMORY ? FACT_IS_FETCHED : 0});
+                  writes.items[i] == direction ? ab_direction_in(walk, loaded) : written);
 }
 
 void ab_evaluate(Walk *walk, const IlInstr *instr) {

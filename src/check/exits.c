@@ -13,38 +13,6 @@ static void blame(Breach *breach, Fact fact) {
         breach->at = breach->cause = fact.origin;
 }
 
-static bool is_raised(const Walk *walk, uint32_t variable) {
-    return ab_has_cell(walk, variable) && ab_cell(walk, variable)->kind == FACT_RAISED;
-}
-
-static bool passes_wide_vectors(const Placement *placement) {
-    for (uint32_t i = 0; placement && i <= placement->param_count; i++) {
-        const abide_value *value = i ? &placement->params[i - 1] : &placement->result;
-        if (value->piece_count && value->pieces[0].where == ABIDE_IN_REGISTER &&
-            value->pieces[0].size > 16)
-            return true;
-    }
-    return false;
-}
-
-void ab_judge_states(Walk *walk, const char *occasion, bool is_exit) {
-    const Contract *contract = walk->contract;
-    if (is_raised(walk, contract->direction))
-        ab_breach(walk, CHECK_DIRECTION_FLAG, NO_VARIABLE, "the direction flag is set at this %s",
-                  occasion)
-            ->cause = ab_cell(walk, contract->direction)->origin;
-    if (is_raised(walk, contract->mmx_state))
-        ab_breach(walk, CHECK_MMX_STATE, NO_VARIABLE,
-                  "no emms follows the use of MMX before this %s, so x87 code will fail", occasion)
-            ->cause = ab_cell(walk, contract->mmx_state)->origin;
-    if (is_exit && is_raised(walk, contract->avx_state) && !passes_wide_vectors(walk->placement))
-        ab_breach(walk, CHECK_AVX_STATE, NO_VARIABLE,
-                  "no vzeroupper follows the use of wide vectors before this %s, so SSE code will "
-                  "be slow",
-                  occasion)
-            ->cause = ab_cell(walk, contract->avx_state)->origin;
-}
-
 // Says whether the stack pointer is right. Without a prototype, a callee that pops its arguments
 // may pop any number.
 static bool judge_stack_pointer(Walk *walk, ExitKind kind) {
@@ -216,6 +184,9 @@ static const char *doubt_of_return(const Walk *walk, Fact target) {
 
 void ab_leave(Walk *walk, Fact target, ExitKind kind) {
     const char *doubt = kind == EXIT_RETURN ? doubt_of_return(walk, target) : NULL;
+    if (target.kind == FACT_RETURN && target.offset)
+        ab_breach(walk, CHECK_RETURN_ADDRESS, walk->contract->link,
+                  "the return address is still signed at %s", exit_text(walk, kind));
     if (doubt)
         ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE, "%s", doubt);
     else if (target.kind == FACT_RETURN && target.source > 0 && target.source <= walk->depth)

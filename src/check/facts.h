@@ -7,12 +7,14 @@
 
 typedef enum FactKind {
     FACT_UNKNOWN,
-    FACT_ENTRY,   // what variable `source` held on entry, plus `offset`
-    FACT_NUMBER,  // `offset`
-    FACT_ADDRESS, // the Address `source`
-    FACT_INDEXED, // an Address plus something, as a table of labels gives
-    FACT_RETURN,  // the return address of the call at depth `source`; 0 is the function's own
-    FACT_RAISED,  // a state, such as the direction flag, that is set on some path
+    FACT_ENTRY,       // what variable `source` held on entry, plus `offset`
+    FACT_NUMBER,      // `offset`
+    FACT_WIDE_NUMBER, // `source` is its upper half, and `offset` its lower
+    FACT_FLAGS,       // the processor's flags as a word; `offset` has the direction flag's bit
+    FACT_ADDRESS,     // the Address `source`
+    FACT_INDEXED,     // an Address plus something, as a table of labels gives
+    FACT_RETURN,      // the return address of the call at depth `source`; 0 is the function's own
+    FACT_RAISED,      // a state, such as the direction flag, that is set on some path
     // Addresses on the stack are `offset` from a base, which `source` tells from the others.
     FACT_STACK,    // the base is the stack pointer just before the function was called
     FACT_LOWERED,  // it is that, lowered by an amount that varies
@@ -92,8 +94,18 @@ static inline bool ab_facts_same_value(Fact a, Fact b) {
 static inline Fact ab_number_fact(int64_t number) {
     const uint8_t zeros = (uint8_t)__builtin_ctzll((uint64_t)number | UINT64_C(1) << 32);
     if (number != (int32_t)number)
-        return (Fact){.zeros = zeros};
+        return (Fact){FACT_WIDE_NUMBER, .zeros = zeros, .source = (uint32_t)(number >> 32),
+                      .offset = (int32_t)number};
     return (Fact){FACT_NUMBER, .zeros = zeros, .offset = (int32_t)number};
+}
+
+static inline bool ab_fact_is_number(Fact fact) {
+    return fact.kind == FACT_NUMBER || fact.kind == FACT_WIDE_NUMBER;
+}
+
+static inline uint64_t ab_fact_bits(Fact number) {
+    return number.kind == FACT_NUMBER ? (uint64_t)number.offset
+                                      : (uint64_t)number.source << 32 | (uint32_t)number.offset;
 }
 
 // How many low bits of the value are known to be 0.

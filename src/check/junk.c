@@ -70,11 +70,11 @@ static uint8_t shifted(IlOp op, uint8_t junk, uint32_t count) {
 }
 
 // The junk in the result of an operation that only moves bytes, or -1 for any other.
-static int32_t moved_junk(const Walk *walk, const IlInstr *instr, const Fact operands[3]) {
-    const IlFunction *function = walk->body->function;
-    const uint8_t width = bytes_of(instr->class_of), first = operands[0].junk & width;
-    const bool has_number = ab_il_is_number(function, instr->args[1]);
-    const uint64_t number = has_number ? (uint64_t)ab_il_bits(function, instr->args[1]) : 0;
+static int32_t moved_junk(const IlInstr *instr, const Fact operands[3]) {
+    const bool is_swapped = instr->op == IL_AND && ab_fact_is_number(operands[0]);
+    const uint8_t width = bytes_of(instr->class_of), first = operands[is_swapped].junk & width;
+    const bool has_number = ab_fact_is_number(operands[!is_swapped]);
+    const uint64_t number = ab_fact_bits(operands[!is_swapped]);
     switch (instr->op) {
     case IL_COPY:
     case IL_CAST: return first;
@@ -115,11 +115,22 @@ static uint8_t computed_junk(Walk *walk, const IlInstr *instr, const Fact operan
     return junk;
 }
 
+// A flag is one bit, so all of it matters wherever it goes.
+static void use_conditions(Walk *walk, const IlInstr *instr, const Fact operands[3]) {
+    for (uint32_t i = 0; i < 3; i++)
+        if ((instr->op == IL_SELECT && i == 0) ||
+            (operands[i].junk && operands[i].source != NO_VARIABLE &&
+             ab_variables_have(&walk->contract->flags, operands[i].source)))
+            ab_use(walk, operands[i], 1);
+}
+
 void ab_pass_junk(Walk *walk, const IlInstr *instr, const Fact operands[3], Fact *result) {
+    if (instr->op != IL_COPY && !(walk->instruction->marks & MARK_MAY_KEEP_FLAGS))
+        use_conditions(walk, instr, operands);
     // A register that is moved by a constant may be moved back.
     const int32_t moved = result->kind == FACT_ENTRY && instr->op != IL_SELECT
                               ? operands[0].junk
-                              : moved_junk(walk, instr, operands);
+                              : moved_junk(instr, operands);
     const uint8_t junk = moved >= 0 ? (uint8_t)moved : computed_junk(walk, instr, operands);
     const Fact from = operands[instr->op == IL_SELECT || !operands[0].junk];
 
@@ -144,13 +155,6 @@ static bool is_arithmetic(Text name) {
     return false;
 }
 
-static bool lists(IlRefs refs, IlRef ref) {
-    for (uint32_t i = 0; i < refs.count; i++)
-        if (refs.items[i] == ref)
-            return true;
-    return false;
-}
-
 // Under a mask, what is read of the destination is only passed through.
 static bool is_masked(const Walk *walk, IlRefs reads) {
     for (uint32_t i = 0; i < reads.count; i++)
@@ -169,7 +173,7 @@ void ab_use_opaquely(Walk *walk, const IlInstr *instr) {
         if (fact.junk != ALL_BYTES || !ab_il_is_global(read))
             continue;
         if (ab_variable_is_of(walk->contract, ab_il_index(read), CLASS_INTEGER)
-                ? !lists(writes, read)
+                ? !ab_refs_include(writes, read)
                 : is_arithmetic(function->opaque_names.items[instr->detail]) &&
                       !is_masked(walk, reads))
             ab_use(walk, fact, ALL_BYTES);

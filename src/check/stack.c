@@ -14,7 +14,7 @@ static bool is_saved_register(const Walk *walk, Fact fact) {
 static uint32_t room_for(const Walk *walk, Fact fact, bool is_fragile) {
     if (is_saved_register(walk, fact))
         return MAX_SLOTS;
-    if (ab_fact_on_stack(fact))
+    if (ab_fact_on_stack(fact) || fact.kind == FACT_FLAGS)
         return MAX_POINTER_SLOTS;
     return fact.kind == FACT_ENTRY || fact.kind == FACT_ADDRESS || fact.kind == FACT_INDEXED ||
                    fact.junk || fact.zeros >= walk->contract->stack_zeros || is_fragile
@@ -34,6 +34,10 @@ static void note_access(Walk *walk, Fact address, bool stores) {
 static bool is_below(Fact address, Fact stack, uint32_t margin) {
     return ab_fact_on_stack(address) && address.source == stack.source &&
            address.offset < stack.offset - (int64_t)margin;
+}
+
+static bool can_carry(Fact fact, uint32_t size) {
+    return size == 8 || (fact.kind == FACT_FLAGS && size > 1);
 }
 
 // ---- Loads ----
@@ -69,7 +73,7 @@ Fact ab_load_fact(Walk *walk, Fact address, uint32_t size) {
     if (slot->exposure)
         report_exposure(walk, slot);
     slot->was_read = true;
-    return slot->size == 8 && size == 8 ? slot->fact : (Fact){0};
+    return can_carry(slot->fact, AB_MIN(slot->size, size)) ? slot->fact : (Fact){0};
 }
 
 // ---- Stores ----
@@ -146,7 +150,8 @@ static void store_elsewhere(Walk *walk, uint32_t size, Fact value) {
     if (value.kind == FACT_ENTRY)
         ab_variables_add(&walk->put_away, value.source);
     const uint8_t bytes = (uint8_t)(size >= 8 ? ALL_BYTES : (1U << size) - 1);
-    if ((value.junk & bytes) == bytes && !is_saved_register(walk, value))
+    if (((value.junk & bytes) == bytes || value.why == JUNK_UPPER_BITS) &&
+        !is_saved_register(walk, value))
         ab_use(walk, value, bytes);
 }
 
@@ -157,6 +162,19 @@ static bool may_be_foreign_argument(const Walk *walk, Fact value) {
            is_saved_register(walk, value) &&
            ab_variables_have(&walk->exam->usual->arguments, value.source) &&
            ab_variable_is_of(walk->contract, value.source, CLASS_INTEGER);
+}
+
+// A push may be only padding, and a callee may fill the slot in. So junk and numbers are forgotten,
+// but for what a number would mean if the flags were loaded from it.
+static Fact as_stored(const Walk *walk, Fact value, uint32_t size) {
+    if (!can_carry(value, size))
+        return (Fact){0};
+    if (ab_fact_is_number(value))
+        return ab_has_cell(walk, walk->contract->direction) ? ab_flags_word(walk, value.offset)
+                                                            : (Fact){.zeros = value.zeros};
+    if (value.why != JUNK_UPPER_BITS && !may_be_foreign_argument(walk, value))
+        value.junk = 0;
+    return value;
 }
 
 void ab_store_fact(Walk *walk, Fact address, uint32_t size, Fact value) {
@@ -178,13 +196,7 @@ void ab_store_fact(Walk *walk, Fact address, uint32_t size, Fact value) {
         note_access(walk, address, true);
     walk->accesses.has_stored = true;
     forget(state, address, size);
-    // A push may be only padding, and a callee may fill the slot in.
-    if (size != 8)
-        value = (Fact){0};
-    else if (value.why != JUNK_UPPER_BITS && !may_be_foreign_argument(walk, value))
-        value.junk = 0;
-    if (value.kind == FACT_NUMBER)
-        value = (Fact){.zeros = value.zeros};
+    value = as_stored(walk, value, size);
     Fact home_end = stack;
     home_end.offset += (int32_t)walk->contract->convention->stack.home;
     const bool is_fragile = is_below(address, home_end, 0);
@@ -256,6 +268,27 @@ static void report_below(Walk *walk, const char *verb, Fact address, Fact stack)
               verb, stack.offset - address.offset,
               red_zone ? ab_format(walk->arena, "beyond the red zone of %u", red_zone)
                        : "and there is no red zone");
+}
+
+uint32_t ab_misalignment(Walk *walk, uint32_t align) {
+    const Fact stack = ab_stack_pointer(walk);
+    walk->summary.needs_alignment |=
+        stack.kind == FACT_STACK || (stack.zeros > 0 && !walk->has_realigned);
+    if (UINT64_C(1) << stack.zeros >= align)
+        return (uint32_t)stack.offset % AB_MAX(align, 1);
+    ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE, "the stack's alignment is not known");
+    return 0;
+}
+
+// The processor tests the stack pointer itself, before any offset is added.
+void ab_judge_aligned_access(Walk *walk) {
+    const uint32_t align = walk->contract->decoder->stack_access_align;
+    const uint32_t excess = ab_misalignment(walk, align);
+    if (excess)
+        ab_breach(walk, CHECK_STACK_ALIGNMENT, walk->contract->stack_pointer,
+                  "this access faults, since the stack pointer is %u bytes above a multiple of %u",
+                  excess, align)
+            ->cause = ab_stack_pointer(walk).origin;
 }
 
 // An instruction that moves the stack pointer may access what is above either of its two values. A

@@ -157,11 +157,15 @@ static bool begin_instruction(Walk *walk, const IlInstr *instr, bool starts_here
     if (walk->accesses.is_pending)
         ab_judge_accesses(walk);
     walk->instruction = ab_machine_origin(walk->body->routine, instr);
-    if (!starts_here || walk->nesting > 0)
+    if (!starts_here)
         return true;
-    if (ab_has_strayed(walk))
-        return false;
-    ab_judge_unwind_row(walk);
+    if (walk->nesting == 0) {
+        if (ab_has_strayed(walk))
+            return false;
+        ab_judge_unwind_row(walk);
+    }
+    if (walk->instruction->marks & MARK_ALIGNED_STACK)
+        ab_judge_aligned_access(walk);
     return true;
 }
 
@@ -252,6 +256,13 @@ bool ab_walk_is_inside(const Walk *walk, uint32_t routine) {
     return false;
 }
 
+void ab_forget_flags(Walk *walk, uint8_t but_for) {
+    const Contract *contract = walk->contract;
+    EACH_VARIABLE(flag, &contract->flags)
+    if (ab_has_cell(walk, flag) && !(but_for >> (flag - contract->decoder->first_flag) & 1))
+        *ab_cell(walk, flag) = (Fact){0};
+}
+
 void ab_walk_helper(Walk *walk, uint32_t routine) {
     Body *body = body_of(walk, routine);
     if (body->is_active || walk->nesting == MAX_HELPER_DEPTH) {
@@ -268,6 +279,7 @@ void ab_walk_helper(Walk *walk, uint32_t routine) {
     Arena *arena = walk->exam->helper_arenas[walk->nesting++];
     walk->exam->subjects[routine].is_followed = true;
     ab_arena_reset(arena);
+    ab_forget_flags(walk, body->routine->flags_in);
     solve(walk, arena, body, breaches);
     walk->nesting--;
     walk->body = caller;

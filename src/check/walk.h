@@ -94,6 +94,10 @@ Breaches ab_walk_routine(Examination *exam, uint32_t routine, const Contract *co
 // Follows a helper from the current state. Its returns arrive in `returned`.
 void ab_walk_helper(Walk *walk, uint32_t routine);
 
+// The IL assigns a condition flag only where it is known to be read, so across a call the others
+// are stale.
+void ab_forget_flags(Walk *walk, uint8_t but_for);
+
 bool ab_walk_is_inside(const Walk *walk, uint32_t routine);
 
 // Makes sure that these have cells, and says whether they had.
@@ -126,6 +130,13 @@ static inline Fact ab_fact_of(const Walk *walk, IlRef ref) {
                            : ab_number_fact(constant.bits);
 }
 
+static inline bool ab_refs_include(IlRefs refs, IlRef ref) {
+    for (uint32_t i = 0; i < refs.count; i++)
+        if (refs.items[i] == ref)
+            return true;
+    return false;
+}
+
 // ---- entry.c ----
 
 void ab_enter(Walk *walk, const Routine *routine);
@@ -153,6 +164,11 @@ Fact ab_destroyed(const Walk *walk, uint32_t variable, Junk why);
 Fact ab_load_fact(Walk *walk, Fact address, uint32_t size);
 void ab_store_fact(Walk *walk, Fact address, uint32_t size, Fact value);
 void ab_judge_accesses(Walk *walk);
+void ab_judge_aligned_access(Walk *walk);
+
+// By how much the stack pointer exceeds a multiple of `align`, where it should be one.
+uint32_t ab_misalignment(Walk *walk, uint32_t align);
+
 void ab_forget_helper_frame(Walk *walk);
 
 // A callee may overwrite all that lies below the stack pointer, and `home` bytes above it.
@@ -169,8 +185,18 @@ typedef enum ExitKind { EXIT_RETURN, EXIT_TAIL_CALL, EXIT_UNKNOWN_JUMP } ExitKin
 // Control goes back to `target`, either now or when a tail call returns.
 void ab_leave(Walk *walk, Fact target, ExitKind kind);
 
+// ---- states.c ----
+
 // The direction flag and its like, at a call or an exit.
 void ab_judge_states(Walk *walk, const char *occasion, bool is_exit);
+
+// Of the word that holds all the processor's flags, only the direction flag is followed.
+Fact ab_flags_word(const Walk *walk, int32_t bits);
+Fact ab_current_flags_word(const Walk *walk);
+Fact ab_changed_flags_word(const Walk *walk, IlOp op, Fact word, Fact operand);
+Fact ab_direction_in(Walk *walk, Fact word);
+
+void ab_follow_signing(Walk *walk, const IlInstr *instr);
 
 // ---- unwinding.c ----
 

@@ -61,7 +61,7 @@ Lifting *ab_lifting_of_binary(const BinaryFile *file, uint32_t member, const Lif
     lifting->debug = options->no_debug_info ? NULL : ab_debug_open(lifting->binary);
     const bool is_exact = options->aim == AIM_BEHAVIOUR;
     // A signature needs only to know which registers are read, so two lanes stand for them all.
-    const TranslateOptions translation = {is_exact, !is_exact, is_exact ? 0 : 2};
+    const TranslateOptions translation = {is_exact, !is_exact, .vector_lanes = is_exact ? 0 : 2};
     lifting->subject = ab_subject_of_program(&lifting->arena, lifting->program, lifting->convention,
                                              translation, (Prototypers){header, lifting->debug});
     ab_guard_leave(&guard);

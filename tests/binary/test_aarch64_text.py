@@ -54,11 +54,22 @@ def is_undefined(text):
     return text.startswith(".inst")
 
 
+def registers(text):
+    """The vector and integer registers that are named, in order and without repeats."""
+    text = re.sub(r"z(\d+)\.\w-z(\d+)", lambda match: " ".join(
+        f"z{n}" for n in range(int(match[1]), int(match[2]) + 1)), text.split("//")[0])
+    names = re.findall(r"\b(?:([zvqdshb])|[xw])(\d+)\b|\bw?(sp)\b", text)
+    return list(dict.fromkeys((bool(vector), number or sp) for vector, number, sp in names))
+
+
 def agrees(ours, theirs):
     """`theirs` is the instruction with objdump's aliases and without."""
     if ours in theirs or normal(ours) in map(normal, theirs):
         return True
     name = ours.split()[0]
+    if name == "sve":  # only the class is known
+        return registers(ours)[:1] == registers(theirs[1])[:1] and \
+            set(registers(ours)) == set(registers(theirs[1]))
     return name in NAMED_OPERANDS or bool(
         SPELLED_OTHERWISE.search(ours) and theirs[1].startswith(name))
 
@@ -86,7 +97,7 @@ class TextTest(CommandTest):
                         self.assertIn(ours.split(" 0x")[-1] + " <", theirs[1])
 
     def test_random_words(self):
-        """Whatever is decoded is what objdump says, and little outside SVE is left."""
+        """Whatever is decoded is what objdump says, and little outside SME is left."""
         generator = random.Random(1)
         words = [generator.getrandbits(32) for _ in range(20_000 if SANITIZE else 50_000)]
         data = self.write("words.bin", struct.pack(f"<{len(words)}I", *words))
@@ -98,7 +109,7 @@ class TextTest(CommandTest):
         self.assert_none([row for row in rows if row[1] != "(bad)" and not agrees(*row[1:])])
         missed = collections.Counter(
             theirs[1].split()[0] for address, ours, theirs in rows
-            if ours == "(bad)" and words[int(address, 16) // 4] >> 25 & 15 not in (0, 2))
+            if ours == "(bad)" and words[int(address, 16) // 4] >> 25 & 15 != 0)
         self.assertLess(sum(missed.values()), len(rows) * 0.03, missed)
 
 

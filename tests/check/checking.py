@@ -4,7 +4,7 @@ import json
 
 from support.command import CommandTest, abide, run
 
-PREAMBLES = {"sysv": ".intel_syntax noprefix\n.text\n", "a64": ".text\n"}
+PREAMBLES = {"sysv": ".intel_syntax noprefix\n.text\n", "a64": ".arch armv9-a\n.text\n"}
 
 
 def findings(report):

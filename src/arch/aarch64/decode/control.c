@@ -1,5 +1,6 @@
 // AArch64's transfers of control and system instructions. Signing a pointer and authenticating it
-// are taken to leave it as it is, as they do on a processor without them.
+// are taken to leave it as it is, as they do on a processor without them. Only the checker
+// is shown more.
 #include "arch/aarch64/decode/forms.h"
 
 static bool nothing(A64Translation *a) {
@@ -27,7 +28,30 @@ static bool jump(A64Translation *a) {
     return true;
 }
 
+// The form's `op` is a SigningStep. Bit 5 chooses sp or zero as the modifier, and bit 6 the key.
+static bool sign_link(A64Translation *a) {
+    ab_mark_signing(a->t, a->form->op, ab_variable(A64_X30), ab_a64_bits(a, 6, 1),
+                    ab_a64_bits(a, 5, 1) ? ab_variable(A64_SP) : ab_il_small(0));
+    return true;
+}
+
+static bool sign_register(A64Translation *a) {
+    if (ab_a64_bits(a, 0, 5) != A64_ZERO_FIELD)
+        ab_mark_signing(a->t, a->form->op, ab_a64_read(a, 0), ab_a64_bits(a, 10, 1),
+                        ab_a64_bits(a, 13, 1) ? ab_il_small(0) : ab_a64_read_or_sp(a, 5));
+    return true;
+}
+
+static bool jump_signed(A64Translation *a) {
+    if (ab_a64_bits(a, 5, 5) != A64_ZERO_FIELD)
+        ab_mark_signing(a->t, SIGNING_CHECK, ab_a64_read(a, 5), ab_a64_bits(a, 10, 1),
+                        ab_a64_bits(a, 24, 1) ? ab_a64_read_or_sp(a, 0) : ab_il_small(0));
+    return jump(a);
+}
+
 static bool return_signed(A64Translation *a) {
+    ab_mark_signing(a->t, SIGNING_CHECK, ab_variable(A64_X30), ab_a64_bits(a, 10, 1),
+                    ab_variable(A64_SP));
     a->t->destination = ab_variable(A64_X30);
     return true;
 }
@@ -107,8 +131,8 @@ const A64Form ab_a64_control_forms[] = {
     {"x0110111 xxxxx xxxxxxxxxxxxxx xxxxx", "tbnz", "Rd, #{bit}, {target}", branch_on_bit, IL_CNE, BRANCH},
     {"1101011 0000 11111 000000 11110 00000", "br", "Xn", jump, 0, FLOW_RETURN},
     {"1101011 0000 11111 000000 xxxxx 00000", "br", "Xn", jump, 0, FLOW_INDIRECT_JUMP},
-    {"1101011 0000 11111 00001x xxxxx 11111", "braYz", "Xn", jump, 0, FLOW_INDIRECT_JUMP},
-    {"1101011 1000 11111 00001x xxxxx xxxxx", "braY", "Xn, Sd", jump, 0, FLOW_INDIRECT_JUMP},
+    {"1101011 0000 11111 00001x xxxxx 11111", "braYz", "Xn", jump_signed, 0, FLOW_INDIRECT_JUMP},
+    {"1101011 1000 11111 00001x xxxxx xxxxx", "braY", "Xn, Sd", jump_signed, 0, FLOW_INDIRECT_JUMP},
     {"1101011 0001 11111 000000 xxxxx 00000", "blr", "Xn", call_register, 0, FLOW_INDIRECT_CALL},
     {"1101011 0001 11111 00001x xxxxx 11111", "blraYz", "Xn", call_register, 0, FLOW_INDIRECT_CALL},
     {"1101011 1001 11111 00001x xxxxx xxxxx", "blraY", "Xn, Sd", call_register, 0, FLOW_INDIRECT_CALL},
@@ -123,25 +147,29 @@ const A64Form ab_a64_control_forms[] = {
 
     {HINT("0000 000"), "nop", "", nothing},
     {HINT("0000 001"), "yield", "", nothing},
-    {HINT("0000 111"), "xpaclri", "", nothing},
-    {HINT("0011 001"), "paciasp", "", nothing},
-    {HINT("0011 011"), "pacibsp", "", nothing},
-    {HINT("0011 101"), "autiasp", "", nothing},
-    {HINT("0011 111"), "autibsp", "", nothing},
+    {HINT("0000 111"), "xpaclri", "", sign_link, SIGNING_STRIP},
+    {HINT("0011 000"), "paciaz", "", sign_link, SIGNING_ADD},
+    {HINT("0011 001"), "paciasp", "", sign_link, SIGNING_ADD},
+    {HINT("0011 010"), "pacibz", "", sign_link, SIGNING_ADD},
+    {HINT("0011 011"), "pacibsp", "", sign_link, SIGNING_ADD},
+    {HINT("0011 100"), "autiaz", "", sign_link, SIGNING_CHECK},
+    {HINT("0011 101"), "autiasp", "", sign_link, SIGNING_CHECK},
+    {HINT("0011 110"), "autibz", "", sign_link, SIGNING_CHECK},
+    {HINT("0011 111"), "autibsp", "", sign_link, SIGNING_CHECK},
     {HINT("0100 000"), "bti", "", nothing},
     {HINT("0100 010"), "bti", "c", nothing},
     {HINT("0100 100"), "bti", "j", nothing},
     {HINT("0100 110"), "bti", "jc", nothing},
     {HINT("xxxx xxx"), "hint", "#{x5:7}", nothing},
-    {"110 11010110 00001 00000x xxxxx xxxxx", "paciY", "+Xd, Sn", nothing},
+    {"110 11010110 00001 00000x xxxxx xxxxx", "paciY", "+Xd, Sn", sign_register, SIGNING_ADD},
     {"110 11010110 00001 00001x xxxxx xxxxx", "pacdY", "+Xd, Sn", nothing},
-    {"110 11010110 00001 00010x xxxxx xxxxx", "autiY", "+Xd, Sn", nothing},
+    {"110 11010110 00001 00010x xxxxx xxxxx", "autiY", "+Xd, Sn", sign_register, SIGNING_CHECK},
     {"110 11010110 00001 00011x xxxxx xxxxx", "autdY", "+Xd, Sn", nothing},
-    {"110 11010110 00001 00100x 11111 xxxxx", "pacizY", "+Xd", nothing},
+    {"110 11010110 00001 00100x 11111 xxxxx", "pacizY", "+Xd", sign_register, SIGNING_ADD},
     {"110 11010110 00001 00101x 11111 xxxxx", "pacdzY", "+Xd", nothing},
-    {"110 11010110 00001 00110x 11111 xxxxx", "autizY", "+Xd", nothing},
+    {"110 11010110 00001 00110x 11111 xxxxx", "autizY", "+Xd", sign_register, SIGNING_CHECK},
     {"110 11010110 00001 00111x 11111 xxxxx", "autdzY", "+Xd", nothing},
-    {"110 11010110 00001 010000 11111 xxxxx", "xpaci", "+Xd", nothing},
+    {"110 11010110 00001 010000 11111 xxxxx", "xpaci", "+Xd", sign_register, SIGNING_STRIP},
     {"110 11010110 00001 010001 11111 xxxxx", "xpacd", "+Xd", nothing},
 
     {BARRIER("010"), "clrex", ""},

@@ -183,6 +183,8 @@ static void decode(const Binary *binary, const BinarySection *section, DecodeCac
         instruction->marks = MARK_SYSTEM_CALL;
     else if (word >> 16 == 0)
         instruction->marks = MARK_UNLIKELY;
+    else if (ab_a64_field(word, 5, 5) == A64_SP && summary->has_base)
+        instruction->marks = MARK_ALIGNED_STACK;
     if (summary->has_target)
         find_target(instruction, decoded);
     if (binary->kind == BINARY_RELOCATABLE)
@@ -353,6 +355,7 @@ const Decoder ab_aarch64_decoder = {
     .relocation_type_count = AB_COUNT(relocation_types),
     .dwarf_register = dwarf_register,
     .code_align = 4,
+    .stack_access_align = 16,
     .carry_means_no_borrow = true,
     .variable_count = A64_VARIABLE_COUNT,
     .first_flag = A64_FLAG_VARIABLES,

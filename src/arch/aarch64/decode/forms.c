@@ -22,6 +22,8 @@ static pthread_once_t known_once = PTHREAD_ONCE_INIT;
 static A64Summary summarise(const A64Form *form) {
     A64Summary summary = {form, .sets_flags = form->template[0] == '!',
                           .has_target = strstr(form->template, "{target}") != NULL,
+                          .has_base = strstr(form->template, "Sn") && strchr(form->template, '[') &&
+                                      !ab_has_prefix(form->name, "prf"),
                           .condition_field = -1};
     for (const char *bit = form->bits; *bit; bit++) {
         if (*bit == ' ')
@@ -187,11 +189,18 @@ A64List ab_a64_list(uint32_t word) {
 // ---- Templates ----
 
 uint8_t ab_a64_register_number(char field, uint32_t word) {
-    const uint32_t low = field == 'n'                   ? 5
-                         : field == 'a'                 ? 10
-                         : field == 'm' || field == 'o' ? 16
-                                                        : 0;
-    return (uint8_t)((ab_a64_field(word, low, 5) + (field == 'e' || field == 'o')) % 32);
+    const uint32_t d = ab_a64_field(word, 0, 5), n = ab_a64_field(word, 5, 5),
+                   m = ab_a64_field(word, 16, 5);
+    switch (field) {
+    case 'n': return (uint8_t)n;
+    case 'p': return (uint8_t)((n + 1) % 32);
+    case 'a': return (uint8_t)ab_a64_field(word, 10, 5);
+    case 'm': return (uint8_t)m;
+    case 'o': return (uint8_t)((m + 1) % 32);
+    case 'q': return (uint8_t)(m % 16);
+    case 'r': return (uint8_t)(m % 8);
+    default: return (uint8_t)((d + (uint32_t)(field - 'd')) % 32);
+    }
 }
 
 static void shape_vector(A64Operand *operand, char kind, uint32_t shift, uint32_t word) {
@@ -280,11 +289,13 @@ void ab_a64_start_opaque(const A64Translation *a, Opaque *opaque) {
     if (strchr(form->name, '%') && count > 1 && operands[0].count * operands[0].size == 16 &&
         operands[0].size < operands[1].size)
         ab_opaque_reads(opaque, ab_a64_vector_variable(operands[0].number), 1);
-    if (form->mode & (FORM_LOADS | FORM_STORES))
-        ab_opaque_accesses(a->t, opaque,
-                           (form->mode & FORM_LOADS ? IL_READS_MEMORY : 0) |
-                               (form->mode & FORM_STORES ? IL_WRITES_MEMORY : 0),
-                           ab_a64_read_or_sp(a, 5), (uint32_t)form->op << (a->word >> 30));
+    const uint32_t access = (form->mode & FORM_LOADS ? IL_READS_MEMORY : 0) |
+                            (form->mode & FORM_STORES ? IL_WRITES_MEMORY : 0);
+    if (access && form->op)
+        ab_opaque_accesses(a->t, opaque, access, ab_a64_read_or_sp(a, 5),
+                           (uint32_t)form->op << (a->word >> 30));
+    else
+        opaque->memory = access;
     if (form->mode & FORM_IS_SVE)
         ab_opaque_writes(opaque, A64_PREDICATES, strstr(form->template, "p{u0:4}") != NULL);
 }

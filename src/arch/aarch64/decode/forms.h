@@ -14,8 +14,10 @@
 //           E, G   an element that bits 16-20 or 11-14 choose            H  the upper 8 bytes
 //           I      an element that bits 11, 21 and 20 choose
 //   fields  d  from bit 0      n  from bit 5      a  from bit 10      m  from bit 16
-//           e, o  the register after d, and after m
-//   sizes   0-4, as a power of two, or a letter that names a field: see `element_shift`
+//           e, f, g  the three after d         o  the one after m      p  the one after n
+//           q, r  m without its top bit, and without its top two
+//   sizes   0-4, as a power of two; 5, not known; or a letter that names a field: see
+//   `element_shift`
 //
 // It is read, unless `=` (written) or `+` (both) comes first. `~` hides what follows it from the
 // text. `!` at the start sets the flags. Words in braces are numbers and the like: see print.c,
@@ -108,6 +110,7 @@ typedef struct A64Summary {
     bool has_scalar;
     bool sets_flags;
     bool has_target;
+    bool has_base;          // loads or stores through register n
     int8_t condition_field; // its lowest bit, or -1
     uint8_t written_count;
     char written[3]; // the field of each integer register that it writes

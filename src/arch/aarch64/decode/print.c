@@ -67,6 +67,8 @@ static void print_integer_register(Buffer *out, uint32_t number, uint32_t size, 
 static void print_register(Buffer *out, const A64Operand *operand, bool is_scalable) {
     if (!operand->is_vector)
         print_integer_register(out, operand->number, operand->size, operand->is_zero);
+    else if (operand->size > 16)
+        ab_append_format(out, "z%d", operand->number);
     else if (is_scalable)
         ab_append_format(out, "z%d.%c", operand->number, size_letter(operand->size));
     else if (operand->is_element)
@@ -224,6 +226,8 @@ static void print_placeholder(const Printer *p, Text name) {
     else if (ab_text_is(name, "table"))
         print_list(p->out, word >> 5,
                    (A64List){(uint8_t)(ab_a64_field(word, 13, 2) + 1), .size = 1, .count = 16});
+    else if (ab_text_is(name, "word"))
+        ab_append_format(p->out, "0x%08" PRIx32, word);
     else if (ab_text_is(name, "size"))
         ab_append_format(p->out, "%c", size_letter(1U << ab_a64_field(word, 22, 2)));
     else if (!print_address(p, name) && !print_immediate(p, name))

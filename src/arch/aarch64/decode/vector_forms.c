@@ -273,32 +273,4 @@ const A64Form ab_a64_vector_forms[] = {
     {"11001110 110 00000 100001 xxxxx xxxxx", "sm4e", "+Ud2, Un2"},
     {0},
 };
-
-// An SVE vector is modelled by its low 16 bytes, which are all that a convention can preserve.
-#define SVE(mode) NULL, 0, FORM_IS_SVE | (mode)
-#define WHILE(bits, name) \
-    {"00100101 xx1 xxxxx 0000" bits " xxxx", name, "!p{u0:4}.{size}, Wn, Wm", SVE(0)}, \
-    {"00100101 xx1 xxxxx 0001" bits " xxxx", name, "!p{u0:4}.{size}, Xn, Xm", SVE(0)}
-#define COUNT(bits, name, d) \
-    {"00000100 xx1" bits "11111 xxxxx", name "T", d "Xd, all, mul #1+{u16:4}", SVE(0)}
-
-const A64Form ab_a64_scalable_forms[] = {
-    {"00000100 xx10 0000 111000 11111 xxxxx", "cntT", "=Xd", SVE(0)},
-    COUNT("0 xxxx 111000", "cnt", "="), COUNT("1 xxxx 111000", "inc", "+"), COUNT("1 xxxx 111001", "dec", "+"),
-    {"00000100 101 11111 01010 xxxxxx xxxxx", "rdvl", "=Xd, #{s5:6}", SVE(0)},
-    {"00000100 001 xxxxx 01010 xxxxxx xxxxx", "addvl", "=Sd, Sm, #{s5:6}", SVE(0)},
-    {"00000100 011 xxxxx 01010 xxxxxx xxxxx", "addpl", "=Sd, Sm, #{s5:6}", SVE(0)},
-    {"00100101 xx 011000 111000 11111 0 xxxx", "ptrue", "p{u0:4}.{size}", SVE(0)},
-    WHILE("01 xxxxx 0", "whilelt"), WHILE("01 xxxxx 1", "whilele"),
-    WHILE("11 xxxxx 0", "whilelo"), WHILE("11 xxxxx 1", "whilels"),
-    {"00000101 11 100000 001110 xxxxx xxxxx", "mov", "=Tdt, Sn", SVE(0)},
-    {"00000101 xx 100000 001110 xxxxx xxxxx", "mov", "=Tdt, Wn", SVE(0)},
-    {"1010010 0000 00000 101 xxx xxxxx xxxxx", "ld1b", "{=Td0}, p{u10:3}/z, [Sn]", SVE(FORM_LOADS)},
-    {"1010010 0000 0xxxx 101 xxx xxxxx xxxxx", "ld1b", "{=Td0}, p{u10:3}/z, [Sn, #{s16:4}, mul vl]", SVE(FORM_LOADS)},
-    {"1010010 0000 xxxxx 010 xxx xxxxx xxxxx", "ld1b", "{=Td0}, p{u10:3}/z, [Sn, Xm]", SVE(FORM_LOADS)},
-    {"1110010 0000 00000 111 xxx xxxxx xxxxx", "st1b", "{Td0}, p{u10:3}, [Sn]", SVE(FORM_STORES)},
-    {"1110010 0000 0xxxx 111 xxx xxxxx xxxxx", "st1b", "{Td0}, p{u10:3}, [Sn, #{s16:4}, mul vl]", SVE(FORM_STORES)},
-    {"1110010 0000 xxxxx 010 xxx xxxxx xxxxx", "st1b", "{Td0}, p{u10:3}, [Sn, Xm]", SVE(FORM_STORES)},
-    {0},
-};
 // clang-format on

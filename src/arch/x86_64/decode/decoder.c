@@ -181,6 +181,7 @@ const Decoder ab_x86_64_decoder = {
     .relocation_type_count = AB_COUNT(relocation_types),
     .dwarf_register = dwarf_register,
     .code_align = 1,
+    .direction_mask = 1 << 10,
     .variable_count = X64_VARIABLE_COUNT,
     .first_flag = X64_FLAG_VARIABLES,
     .result_variable = X64_RAX,
