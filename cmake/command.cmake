@@ -13,6 +13,16 @@ target_link_libraries(abide_command PRIVATE abide_binary_static ${JANSSON_LIBRAR
 target_link_options(abide_command PRIVATE LINKER:--gc-sections LINKER:--as-needed)
 add_dependencies(products abide_command)
 install(TARGETS abide_command)
+install(FILES src/cli/completion.bash RENAME abide
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+
+# The command writes its own manual page, so a cross build has none.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(OUTPUT abide.1 COMMAND abide_command --manual > abide.1 DEPENDS abide_command)
+  add_custom_target(manual_page ALL DEPENDS abide.1)
+  add_dependencies(products manual_page)
+  install(FILES ${PROJECT_BINARY_DIR}/abide.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
 
 # abide-qbe, which stands in for qbe.
 add_executable(abide-qbe ${PROJECT_SOURCE_DIR}/src/cli/qbe/main.c)

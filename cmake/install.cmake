@@ -1,9 +1,11 @@
-# Headers, libraries, the CMake package and the pkg-config file.
+# Headers, libraries, the manual, the CMake package and the pkg-config files.
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/abide)
 
 install(DIRECTORY include/ TYPE INCLUDE)
 install(DIRECTORY conventions DESTINATION ${CMAKE_INSTALL_DATADIR}/abide)
+install(DIRECTORY docs examples TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(TARGETS abide abide_static EXPORT abide-targets)
 if(TARGET abide_binary)
   install(TARGETS abide_binary abide_binary_static EXPORT abide-targets)

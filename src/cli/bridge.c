@@ -80,17 +80,22 @@ static int run(Command *command) {
     return 0;
 }
 
+static const HelpRow rows[] = {
+    {"--from CONV", "the convention under which SYMBOL is entered"},
+    {"--to CONV", "the one under which it calls the declared function"},
+    {"--name SYMBOL", "the name of the bridge"},
+    {"-o, --output FILE", "the ELF object to write"},
+    {"--header FILE", "where FUNCTION and its types are declared"},
+    {0},
+};
+
 const Verb verb_bridge = {
     .name = "bridge",
     .summary = "Write an adapter from one convention to another",
     .usage =
         "--from CONV --to CONV --name SYMBOL -o FILE.o [--header FILE] 'C DECLARATIONS' | FUNCTION",
-    .help = "  --from CONV         the convention under which SYMBOL is entered\n"
-            "  --to CONV           the one under which it calls the declared function\n"
-            "  --name SYMBOL       the name of the bridge\n"
-            "  -o, --output FILE   the ELF object to write\n"
-            "  --header FILE       where FUNCTION and its types are declared\n"
-            "\n  abide bridge --from x86_64-ms-abi --to x86_64-sysv --name ms_pow -o pow.o \\\n"
-            "      'double pow(double, double)'\n",
+    .rows = rows,
+    .example = "abide bridge --from x86_64-ms-abi --to x86_64-sysv --name ms_pow \\\n"
+               "      -o pow.o 'double pow(double, double)'",
     .run = run,
 };

@@ -81,19 +81,23 @@ static int run(Command *command) {
     return 0;
 }
 
+static const HelpRow rows[] = {
+    {"-c, --convention CONV", "of the functions that have no mark; it decides the processor"},
+    {"--emit object", "an ELF object (the default)"},
+    {"--emit executable", "a program, linked with libc and libm by $CC or cc"},
+    {"--emit asm", "text for the assembler"},
+    {"--emit registers", "the lowered program, as IL in register form"},
+    {"-o, --output OUT", "- is standard output, where text goes by default"},
+    {"-I, --include FOLDER", "where to look for what a .nst file includes"},
+    {NULL, "FILE is .ssa, .air or .nst, or - for IL on standard input."},
+    {0},
+};
+
 const Verb verb_build = {
     .name = "build",
     .summary = "Compile IL under any convention, or typed assembly",
     .usage = "[-c CONV] [--emit object|executable|asm|registers] [-I FOLDER]... -o OUT FILE",
-    .help =
-        "  -c, --convention CONV   of the functions that have no mark; it decides the processor\n"
-        "  --emit object           an ELF object (the default)\n"
-        "  --emit executable       a program, linked with libc and libm by $CC or cc\n"
-        "  --emit asm              text for the assembler\n"
-        "  --emit registers        the lowered program, as IL in register form\n"
-        "  -o, --output OUT        - is standard output, where text goes by default\n"
-        "  -I, --include FOLDER    where to look for what a .nst file includes\n"
-        "\nFILE is .ssa, .air or .nst, or - for IL on standard input.\n"
-        "\n  abide build -c x86_64-ms-abi -o plugin.o plugin.ssa\n",
+    .rows = rows,
+    .example = "abide build -c x86_64-ms-abi -o fib.o fib.ssa",
     .run = run,
 };

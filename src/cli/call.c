@@ -154,21 +154,24 @@ static int run(Command *command) {
     return 0;
 }
 
+static const HelpRow rows[] = {
+    {"-c, --convention CONV", "a name, `host` or an .abi file; under a system-call convention, "
+                              "LIBRARY is the call's number, or `kernel`"},
+    {"--header FILE", "read the function's declaration from a header"},
+    {NULL, "Arguments:"},
+    {"-7  0x1f  'a'  2.5", "numbers, as in C"},
+    {"text  \"a\\tb\"  NULL", "strings; in double quotes, with C's escapes"},
+    {"{1, 2.5}  {.x = 1}", "structures, unions, arrays, vectors and complex numbers"},
+    {"out  out[64]  &5", "memory for a pointer, shown afterwards on standard error"},
+    {"(long)5", "a variable argument of another type than it looks"},
+    {0},
+};
+
 const Verb verb_call = {
     .name = "call",
     .summary = "Call a function of a shared library, and print its result",
     .usage = "[-c CONV] [--header FILE] LIBRARY 'C DECLARATIONS' | FUNCTION [ARG...]",
-    .help = "  -c, --convention CONV  a name, `host` or an .abi file; under a system-call\n"
-            "                         convention, LIBRARY is the call's number, or `kernel`\n"
-            "  --header FILE          read the function's declaration from a header\n"
-            "\n"
-            "arguments:\n"
-            "  -7  0x1f  'a'  2.5     numbers, as in C\n"
-            "  text  \"a\\tb\"  NULL     strings; in double quotes, with C's escapes\n"
-            "  {1, 2.5}  {.x = 1}     structures, unions, arrays, vectors and complex numbers\n"
-            "  out  out[64]  &5       memory for a pointer, shown afterwards on standard error\n"
-            "  (long)5                a variable argument of another type than it looks\n"
-            "\n"
-            "example: abide call libm.so.6 'double frexp(double x, int *exponent)' 48 out\n",
+    .rows = rows,
+    .example = "abide call libm.so.6 'double frexp(double x, int *exponent)' 48 out",
     .run = run,
 };

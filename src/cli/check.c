@@ -180,18 +180,25 @@ static int run(Command *command) {
     return status;
 }
 
+static const HelpRow rows[] = {
+    {"-c, --convention CONV", "instead of the one that a file's header implies"},
+    {"--header FILE", "C prototypes of the functions"},
+    {"--config FILE", "conventions, prototypes and exemptions by symbol"},
+    {"--baseline FILE", "earlier --json output, whose findings are left out"},
+    {"--strict", "an unanalysed function is an error"},
+    {"--json, --sarif", "write the findings to standard output in that form"},
+    {"-I, --include FOLDER", "where to look for what a .nst file includes"},
+    {NULL, "FILE is ELF, COFF, PE or an archive for x86-64, AArch64 or Itanium; or typed assembly, "
+           "as .nst."},
+    {0},
+};
+
 const Verb verb_check = {
     .name = "check",
     .summary = "Check that machine code or typed assembly keeps its convention",
     .usage = "[-c CONV] [--header FILE] [--config FILE] [--baseline FILE] [--strict] "
              "[--json | --sarif] FILE...",
-    .help = "  -c, --convention CONV   instead of the one that a file's header implies\n"
-            "      --header FILE       C prototypes of the functions\n"
-            "      --config FILE       conventions, prototypes and exemptions by symbol\n"
-            "      --baseline FILE     earlier --json output, whose findings are left out\n"
-            "      --strict            an unanalysed function is an error\n"
-            "      --json, --sarif     write the findings to standard output in that form\n"
-            "  -I, --include FOLDER    where to look for what a .nst file includes\n"
-            "\n  abide check libsha.a poly1305.obj\n  abide check hello.nst\n",
+    .rows = rows,
+    .example = "abide check --strict /usr/lib/x86_64-linux-gnu/libz.so.1",
     .run = run,
 };

@@ -1,6 +1,8 @@
 // Options, and output that several verbs have in common.
 #include "cli/cli.h"
 
+#include "cli/help.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -49,11 +51,6 @@ static char **take_option(Command *command, const Option *option, char **argumen
     return argument;
 }
 
-static _Noreturn void show_help(const Verb *verb) {
-    printf("usage: abide %s %s\n\n%s.\n\n%s", verb->name, verb->usage, verb->summary, verb->help);
-    exit(0);
-}
-
 Words cli_parse(Command *command, const Option *options, uint32_t passed_on_after) {
     Words operands = {0};
     bool options_ended = false;
@@ -64,7 +61,8 @@ Words cli_parse(Command *command, const Option *options, uint32_t passed_on_afte
         } else if (strcmp(*argument, "--") == 0) {
             options_ended = true;
         } else if (strcmp(*argument, "--help") == 0 || strcmp(*argument, "-h") == 0) {
-            show_help(command->verb);
+            cli_print_help(command->verb);
+            exit(0);
         } else {
             argument = take_option(command, options, argument);
         }

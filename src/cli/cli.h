@@ -16,11 +16,18 @@ typedef struct Command {
     char **arguments; // those after the verb, ended by NULL
 } Command;
 
+// Without a term, a paragraph. An empty row ends a list.
+typedef struct HelpRow {
+    const char *term; // an option, or a form of argument
+    const char *meaning;
+} HelpRow;
+
 typedef struct Verb {
     const char *name;
     const char *summary;
     const char *usage; // what follows `abide NAME`
-    const char *help;  // the options, then an example
+    const HelpRow *rows;
+    const char *example;
     int (*run)(Command *command);
 } Verb;
 

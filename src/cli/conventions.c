@@ -207,13 +207,17 @@ static int run(Command *command) {
     return 0;
 }
 
+static const HelpRow rows[] = {
+    {NULL, "NAME is a built-in name, `host` or an .abi file, with any settings: NAME,key=value. A "
+           "file is checked as it is read."},
+    {0},
+};
+
 const Verb verb_conventions = {
     .name = "conventions",
     .summary = "List the conventions, or show each register's role in one",
     .usage = "[NAME]",
-    .help = "NAME is a built-in name, `host` or an .abi file, with any settings: NAME,key=value.\n"
-            "A file is checked as it is read.\n"
-            "\n"
-            "example: abide conventions x86_64-smlnj,kind=continuation\n",
+    .rows = rows,
+    .example = "abide conventions x86_64-smlnj,kind=continuation",
     .run = run,
 };

@@ -190,25 +190,29 @@ static int run(Command *command) {
     return status;
 }
 
+static const HelpRow rows[] = {
+    {"-c, --convention CONV", "instead of the one that the file implies; IL implies host"},
+    {"--emit signatures", "a C header with a prototype for each function (the default)"},
+    {"--emit parameters", "IL whose procedures have named inputs and outputs"},
+    {"--emit registers", "IL over global registers; of parameter form, the inverse"},
+    {"--emit boogie", "procedures for the Boogie verifier"},
+    {"--function NAME", "only this one, by name or as 0xADDRESS; may be repeated"},
+    {"--spec FILE", "contracts, as Subroutine:, Requires: and Ensures:"},
+    {"--no-parameter-form", "Boogie over global registers"},
+    {"--header FILE", "take prototypes from a C header"},
+    {"--no-debug-info", "take no prototypes or names from DWARF"},
+    {"--json", "signatures as JSON"},
+    {NULL, "FILE is ELF, COFF, PE or an archive for x86-64 or AArch64; or IL, as .air, .ssa or -."},
+    {0},
+};
+
 const Verb verb_lift = {
     .name = "lift",
     .summary = "Recover signatures and parameter form from machine code",
     .usage = "[-c CONV] [--emit signatures|parameters|registers|boogie] [--function NAME]... "
              "[--spec FILE] [--no-parameter-form] [--header FILE] "
              "[--no-debug-info] [--json] FILE",
-    .help =
-        "  -c, --convention CONV   instead of the one that the file implies; IL implies host\n"
-        "  --emit signatures       a C header with a prototype for each function (the default)\n"
-        "  --emit parameters       IL whose procedures have named inputs and outputs\n"
-        "  --emit registers        IL over global registers; of parameter form, the inverse\n"
-        "  --emit boogie           procedures for the Boogie verifier\n"
-        "  --function NAME         only this one, by name or as 0xADDRESS; may be repeated\n"
-        "  --spec FILE             contracts, as Subroutine:, Requires: and Ensures:\n"
-        "  --no-parameter-form     Boogie over global registers\n"
-        "  --header FILE           take prototypes from a C header\n"
-        "  --no-debug-info         take no prototypes or names from DWARF\n"
-        "  --json                  signatures as JSON\n"
-        "\nFILE is ELF, COFF, PE or an archive for x86-64 or AArch64; or IL, as .air, .ssa or -.\n"
-        "\n  abide lift --function deflate /usr/lib/x86_64-linux-gnu/libz.so.1\n",
+    .rows = rows,
+    .example = "abide lift --function deflate /usr/lib/x86_64-linux-gnu/libz.so.1",
     .run = run,
 };

@@ -1,6 +1,8 @@
 // The abide command: picks the verb, and turns a failure into a message and a status.
 #include "cli/verbs.h"
 
+#include "cli/help.h"
+
 #include <errno.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -12,7 +14,8 @@ static void list_verbs(FILE *out) {
     (void)fputs("usage: abide VERB [ARGUMENT...]\n\n", out);
     for (size_t i = 0; i < AB_COUNT(verbs); i++)
         (void)fprintf(out, "  %-12s %s\n", verbs[i]->name, verbs[i]->summary);
-    (void)fputs("\n`abide VERB --help` describes one; `abide --version` prints the version.\n",
+    (void)fputs("\n`abide VERB --help` describes one. `abide --manual` prints the manual page, "
+                "for\n`man -l -`, and `abide --version` the version.\n",
                 out);
 }
 
@@ -32,6 +35,10 @@ static int dispatch(Arena *arena, char **arguments) {
     }
     if (strcmp(name, "--version") == 0) {
         puts("abide " ABIDE_VERSION);
+        return 0;
+    }
+    if (strcmp(name, "--manual") == 0) {
+        cli_print_manual(verbs, AB_COUNT(verbs));
         return 0;
     }
     for (size_t i = 0; i < AB_COUNT(verbs); i++) {

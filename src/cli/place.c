@@ -147,19 +147,22 @@ static int run(Command *command) {
     return 0;
 }
 
+static const HelpRow rows[] = {
+    {"-c, --convention CONV", "a name, `host` or an .abi file; several are put side by side"},
+    {"--header FILE", "read a header; without a FUNCTION, place all of its functions"},
+    {"--varargs 'TYPE, ...'",
+     "the variable arguments of a call; 'NAME: TYPE, ...' is for one function of several"},
+    {"--json", "print JSON"},
+    {"-", "read the declarations from standard input"},
+    {0},
+};
+
 const Verb verb_place = {
     .name = "place",
     .summary = "Say where each argument and the result go",
     .usage = "[-c CONV]... [--header FILE] [--varargs 'TYPE, ...'] [--json] "
              "'C DECLARATIONS' | FUNCTION...",
-    .help =
-        "  -c, --convention CONV  a name, `host` or an .abi file; several are put side by side\n"
-        "  --header FILE          read a header; without a FUNCTION, place all of its functions\n"
-        "  --varargs 'TYPE, ...'  the variable arguments of a call; 'NAME: TYPE, ...' is for one\n"
-        "                         function of several\n"
-        "  --json                 print JSON\n"
-        "  -                      read the declarations from standard input\n"
-        "\n"
-        "example: abide place -c x86_64-sysv -c x86_64-windows 'double ldexp(double x, int e)'\n",
+    .rows = rows,
+    .example = "abide place -c x86_64-sysv -c x86_64-windows 'double ldexp(double, int)'",
     .run = run,
 };

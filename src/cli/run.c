@@ -102,18 +102,23 @@ static int run(Command *command) {
     return run_il(command, &request, ab_source_from_file(command->arena, path, bytes));
 }
 
+static const HelpRow rows[] = {
+    {"-c, --convention CONV", "compile for this convention, and run on its machine"},
+    {"-I, --include FOLDER", "where to look for what a .nst file includes"},
+    {NULL, "On a simulated machine (ia64, rustyvm):"},
+    {"--trace", "print each instruction on standard error"},
+    {"--stats", "print counts there when the program ends"},
+    {"--machine NAME=NUMBER", "change a setting of the machine, such as memory=4000000"},
+    {NULL, "The status is the program's. Options go before FILE."},
+    {0},
+};
+
 const Verb verb_run = {
     .name = "run",
     .summary = "Run IL, typed assembly, or a program for a simulated machine",
     .usage =
         "[-c CONV] [-I FOLDER]... [--trace] [--stats] [--machine NAME=NUMBER]... FILE [ARG...]",
-    .help = "  -c, --convention CONV   compile for this convention, and run on its machine\n"
-            "  -I, --include FOLDER    where to look for what a .nst file includes\n"
-            "\nOn a simulated machine (ia64, rustyvm):\n"
-            "  --trace                 print each instruction on standard error\n"
-            "  --stats                 print counts there when the program ends\n"
-            "  --machine NAME=NUMBER   change a setting of the machine, such as memory=4000000\n"
-            "\nThe status is the program's. Options go before FILE.\n"
-            "\n  abide run -c rustyvm-oxide --stats fib.ssa\n",
+    .rows = rows,
+    .example = "abide run -c rustyvm-oxide --stats fib.ssa",
     .run = run,
 };

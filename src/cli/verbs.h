@@ -7,12 +7,12 @@
 // clang-format off
 #define EACH_VERB(X) \
     X(conventions) \
-    X(lift) \
     X(place) \
     X(call) \
     X(bridge) \
     X(build) \
     X(run) \
+    X(lift) \
     X(check)
 // clang-format on
 

@@ -1,4 +1,7 @@
-"""Runs every command in docs/, and follows every link. tests/package runs the README's."""
+"""Runs every command in docs/, and follows every link.
+
+The pages that start from a clean clone are run by tests/package/test_newcomer.py.
+"""
 
 import re
 import unittest
@@ -6,8 +9,7 @@ import unittest
 from support import manual
 from support.command import BUILD, ROOT, CommandTest, run
 
-DOCS = sorted((ROOT / "docs").glob("*.md"))
-PAGES = [ROOT / "README.md", *DOCS]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
 def anchors(page):
@@ -19,11 +21,11 @@ class Pages(CommandTest):
     def test_commands(self):
         run("cmake", "--install", BUILD, "--prefix", self.folder / "prefix")
         environment = manual.installed_in(self.folder / "prefix")
-        for page in DOCS:
+        for page in (page for page in PAGES if page not in manual.FROM_A_CLONE):
             folder = self.folder / page.stem
             folder.mkdir()
             (folder / "build").symlink_to(BUILD)
-            for name in ("examples", "tests", "README.md"):
+            for name in ("examples", "tests"):
                 (folder / name).symlink_to(ROOT / name)
             with self.subTest(page=page.name):
                 manual.run_page(page, folder, environment)

@@ -1,8 +1,8 @@
 """Installs the build, and uses it from outside as pkg-config and CMake users do."""
 
-import os
 import unittest
 
+from support import manual
 from support.command import BUILD, CC, CommandTest, run
 
 PROGRAM = r"""
@@ -60,15 +60,8 @@ class Install(CommandTest):
         self.source = self.write("user.c", PROGRAM)
         self.binary_source = self.write("binary_user.c", BINARY_PROGRAM)
 
-    def test_command(self):
-        done = run(self.prefix / "bin/abide", "call", "libm.so.6", "double pow(double, double)",
-                   2, 10, cwd=self.folder)
-        self.assertEqual(done.stdout, "1024\n")
-
     def test_pkg_config(self):
-        (description,) = self.prefix.glob("**/abide.pc")
-        environment = {**os.environ, "PKG_CONFIG_PATH": str(description.parent),
-                       "LD_LIBRARY_PATH": str(description.parent.parent)}
+        environment = manual.installed_in(self.prefix)
         program = self.folder / "user"
         for compiler, static in (([CC, "-std=c99"], []), ([CC, "-static"], ["--static"]),
                                  (["g++", "-x", "c++"], [])):

@@ -10,6 +10,9 @@ import os
 import re
 import subprocess
 
+from support.command import ROOT
+
+FROM_A_CLONE = (ROOT / "README.md", ROOT / "docs/installing.md")
 FENCE = re.compile(r"^```(.*)\n((?:.*\n)*?)```$", re.MULTILINE)
 STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
@@ -54,6 +57,7 @@ def run_step(command, shown, folder, environment):
 def run_page(page, folder, environment, skipped=()):
     for block in blocks(page):
         if block.title:
+            (folder / block.title).parent.mkdir(exist_ok=True)
             (folder / block.title).write_text(block.text, encoding="utf-8")
         elif block.kind == "console":
             for command, shown in STEP.findall(block.text):
