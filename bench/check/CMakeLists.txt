@@ -1,3 +1,2 @@
-abide_bench(check COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
-  ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/libraries.py ${PROJECT_BINARY_DIR}/abide
+abide_bench(check COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/libraries.py ${PROJECT_BINARY_DIR}/abide
   ${PROJECT_BINARY_DIR}/arm64-libraries)

@@ -9,6 +9,8 @@ import os
 import subprocess
 import sys
 
+from timing import best_seconds, peak_mebibytes
+
 X86_64, AARCH64, MINGW = "x86_64-linux-gnu-", "aarch64-linux-gnu-", "x86_64-w64-mingw32-"
 ROUNDS = 3
 
@@ -22,14 +24,6 @@ def libraries(arm64_root: str) -> list[tuple[str, str]]:
             (MINGW, "/usr/x86_64-w64-mingw32/lib/libgcrypt.a")]
 
 
-def cost(*command: str) -> tuple[float, float]:
-    """Seconds of CPU time, and MiB at the peak."""
-    done = subprocess.run(["time", "-q", "-f", "%U %S %M", *command], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, text=True, check=False)
-    user, system, peak = map(float, done.stderr.split()[-3:])
-    return user + system, peak / 1024
-
-
 def allowed_memory(tools: str, path: str) -> float:
     sections = subprocess.check_output([f"{tools}size", "-A", path], text=True).splitlines()
     return 16 + 20 * sum(int(line.split()[1]) for line in sections if line[:5] == ".text") / 2**20
@@ -40,9 +34,9 @@ def show_library(abide: str, tools: str, path: str) -> None:
                                        check=False).stdout)
     faulty = {(each["file"], each["function"]) for each in report["findings"]
               if each["severity"] == "error"}
-    runs = [(cost(abide, "check", "--json", path), cost(f"{tools}objdump", "-d", path))
-            for _ in range(ROUNDS)]
-    (ours, peak), (theirs, _) = (min(side) for side in zip(*runs))
+    command = [abide, "check", "--json", path]
+    ours, theirs = best_seconds([command, [f"{tools}objdump", "-d", path]], ROUNDS, any_status=True)
+    peak = peak_mebibytes(command)
     print(f"{tools + os.path.basename(path):32} {report['functions']:6} functions,"
           f" {len(faulty):3} with errors, {len(report['unanalysed']):3} unanalysed;"
           f" {ours:.2f} s, objdump {theirs:.2f} s;"

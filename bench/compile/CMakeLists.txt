@@ -1,4 +1,4 @@
-abide_bench(compile COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/measure.py
+abide_bench(compile COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/measure.py
   ${PROJECT_BINARY_DIR}/abide)
 
 # measure.py compiles these itself. The target gives the linters their commands.

@@ -10,46 +10,15 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from typing import NamedTuple
 
 from huge import SHAPES
+from random_il import random_program
+from timing import Command, best_seconds, peak_mebibytes
 
 HERE = pathlib.Path(__file__).resolve().parent
 TESTS = HERE.parents[1] / "tests"
 LINES = 85_000  # as many as Lua 5.4 has in IL
 FUNCTIONS = 230  # that many lines of a random program
-NOT_IN_QBE = ["extended", "library", "several_results", "tail_calls"]
-
-Command = list[str | pathlib.Path]
-
-
-class Cost(NamedTuple):
-    seconds: float
-    mebibytes: float
-
-
-def cost_of(command: Command) -> Cost:
-    """Through time(1), as a child's peak memory starts from that of its parent."""
-    with tempfile.NamedTemporaryFile("r") as report:
-        timed: Command = ["/usr/bin/time", "-f", "%M", "-o", report.name, *command]
-        process = subprocess.Popen(timed, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status != 0:
-            sys.exit(f"failed: {command}")
-        return Cost(usage.ru_utime + usage.ru_stime, int(report.read()) / 1024)
-
-
-def best(commands: list[Command], runs: int) -> list[Cost]:
-    rounds = [[cost_of(command) for command in commands] for _ in range(runs)]
-    return [min(costs) for costs in zip(*rounds)]
-
-
-def random_program(path: pathlib.Path, functions: int) -> pathlib.Path:
-    options = [f"--without={name}" for name in NOT_IN_QBE] + (["--c"] * (path.suffix == ".c"))
-    with path.open("w") as file:
-        subprocess.run([sys.executable, "-B", "-m", "programs.generator", "1",
-                        f"--functions={functions}", *options], cwd=TESTS, stdout=file, check=True)
-    return path
 
 
 def time_running(abide: str, folder: pathlib.Path) -> None:
@@ -62,7 +31,7 @@ def time_running(abide: str, folder: pathlib.Path) -> None:
         subprocess.run(["gcc", "-O1", "-fno-inline", "-o", theirs, source, "-lm"], check=True)
         if subprocess.check_output([ours]) != subprocess.check_output([theirs]):
             sys.exit(f"{source.stem} prints something else than gcc's")
-        a, b = (cost.seconds for cost in best([[ours], [theirs]], 5))
+        a, b = best_seconds([[ours], [theirs]], 5)
         ratios.append(a / b)
         print(f"{source.stem:20}{a:8.3f}{b:21.3f}{a / b:8.2f}")
     print(f"{'geometric mean':49}{statistics.geometric_mean(ratios):8.2f}\n")
@@ -78,12 +47,11 @@ def time_compiling(abide: str, folder: pathlib.Path, given: list[str]) -> None:
     # QBE refuses the random programs, which mix phis with temporaries that are assigned again.
     if given and shutil.which("qbe"):
         commands["qbe and as"] = ["sh", "-c", 'qbe "$0" | as -o "$1"', il, out]
-    costs = best(list(commands.values()), 9)
+    times = best_seconds(list(commands.values()), 9)
     lines = len(il.read_text().splitlines())
     print(f"{lines:<6} lines of IL  {'seconds':>8}{'MiB':>8}{'ratio':>8}")
-    for name, cost in zip(commands, costs):
-        print(f"{name:20}{cost.seconds:8.3f}{cost.mebibytes:8.0f}"
-              f"{cost.seconds / costs[0].seconds:8.1f}")
+    for (name, command), seconds in zip(commands.items(), times):
+        print(f"{name:20}{seconds:8.3f}{peak_mebibytes(command):8.0f}{seconds / times[0]:8.1f}")
     print()
 
 
@@ -92,9 +60,10 @@ def time_growth(abide: str, folder: pathlib.Path) -> None:
     small, large = folder / "small.ssa", folder / "large.ssa"
 
     def report(name: str) -> None:
-        a, b = best([[abide, "build", "-o", folder / "p.o", path] for path in (small, large)], 3)
-        print(f"{name:20}{b.seconds:8.2f}{b.mebibytes:8.0f}{b.seconds / a.seconds:8.1f}"
-              f"{b.mebibytes / a.mebibytes:10.1f}", flush=True)
+        commands: list[Command] = [[abide, "build", "-o", folder / "p.o", path]
+                                   for path in (small, large)]
+        (a, b), (a_peak, b_peak) = best_seconds(commands, 3), map(peak_mebibytes, commands)
+        print(f"{name:20}{b:8.2f}{b_peak:8.0f}{b / a:8.1f}{b_peak / a_peak:10.1f}", flush=True)
 
     random_program(small, FUNCTIONS)
     random_program(large, 10 * FUNCTIONS)
@@ -105,14 +74,15 @@ def time_growth(abide: str, folder: pathlib.Path) -> None:
         report(shape.__name__.replace("_", " "))
 
 
-def main(abide: str, *given: str) -> None:
+def main(abide: str) -> None:
+    given = [os.environ[name] for name in ("PROGRAM_IL", "PROGRAM_C") if name in os.environ]
     with tempfile.TemporaryDirectory() as name:
         if not given:
             time_running(abide, pathlib.Path(name))
-        time_compiling(abide, pathlib.Path(name), list(given))
+        time_compiling(abide, pathlib.Path(name), given)
         if not given:
             time_growth(abide, pathlib.Path(name))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])

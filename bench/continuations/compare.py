@@ -3,29 +3,21 @@
 Each time is the least CPU time of several alternating runs, in a stack of 64 KiB.
 """
 
-import os
 import resource
 import subprocess
 import sys
+
+from timing import best_seconds
 
 RUNS = 5
 STACK_BYTES = 64 * 1024
 
 
-def measure(program: str) -> tuple[float, str]:
-    def limit_stack() -> None:
-        resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, STACK_BYTES))
-
-    before = os.times()
-    done = subprocess.run([program], check=True, capture_output=True, text=True,
-                          preexec_fn=limit_stack)
-    return os.times().children_user - before.children_user, done.stdout
-
-
 def main(at_entry: str, at_call_site: str) -> None:
-    runs = [(measure(at_entry), measure(at_call_site)) for _ in range(RUNS)]
-    (entry, report), (call_site, _) = (min(side) for side in zip(*runs))
-    print(report, end="")
+    _, hard_limit = resource.getrlimit(resource.RLIMIT_STACK)
+    resource.setrlimit(resource.RLIMIT_STACK, (STACK_BYTES, hard_limit))  # which children inherit
+    subprocess.run([at_entry], check=True)
+    entry, call_site = best_seconds([[at_entry], [at_call_site]], RUNS)
     print(f"check at the entry {entry:.2f} s, at the call site {call_site:.2f} s, "
           f"ratio {call_site / entry:.2f}")
 

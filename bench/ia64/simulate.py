@@ -4,13 +4,14 @@ Rates are millions of instructions, no-operations included, a second of CPU time
 several interleaved runs of the whole process.
 """
 
-import os
 import pathlib
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+
+from timing import best_seconds
 
 HERE = pathlib.Path(__file__).resolve().parent
 RUNS = 5
@@ -39,11 +40,6 @@ def count_instructions(abide: str, program: str) -> int:
     return int(found[1])
 
 
-def cpu_seconds(command: list[str]) -> float:
-    usage = os.wait4(os.spawnv(os.P_NOWAIT, command[0], command), 0)[2]
-    return float(usage.ru_utime + usage.ru_stime)
-
-
 def main(abide: str) -> None:
     simulators = [[abide, "run"]]
     if ski := shutil.which("bski"):
@@ -53,9 +49,8 @@ def main(abide: str) -> None:
         for name, source, size in PROGRAMS:
             program = build(source, size, folder)
             millions = count_instructions(abide, program) / 1e6
-            runs = [[cpu_seconds([*command, program]) for command in simulators]
-                    for _ in range(RUNS)]
-            rates = [millions / min(times) for times in zip(*runs)]
+            commands = [[*command, program] for command in simulators]
+            rates = [millions / time for time in best_seconds(commands, RUNS, any_status=True)]
             ratio = f"{rates[0] / rates[1]:8.1f}" if ski else ""
             print(f"{name:20}" + "".join(f"{rate:8.0f}" for rate in rates) + ratio)
 

@@ -4,4 +4,4 @@ target_link_libraries(bench_libffi PRIVATE abide bench_cases ffi m)
 
 abide_bench(libffi COMMAND bench_libffi $<TARGET_FILE:abide_ffi> DEPENDS bench_libffi)
 abide_bench(ctypes
-  COMMAND ${PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/python.py $<TARGET_FILE_DIR:abide_ffi>)
+  COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/python.py $<TARGET_FILE_DIR:abide_ffi>)

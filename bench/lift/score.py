@@ -5,11 +5,12 @@
 
 import collections
 import json
-import os
 import pathlib
 import re
 import subprocess
 import sys
+
+from timing import Command, best_seconds, peak_mebibytes
 
 TUNED = ["liblua5.4.so.0", "libkrb5.so.3", "libbfd-*-system.so", "libc.so.6"]
 HELD_BACK = ["libpcre.so.3", "libgsl.so.27", "libdb-5.3.so", "libnl-route-3.so.200", "libctf.so.0"]
@@ -59,20 +60,10 @@ def show(name: str, tally: Tally) -> None:
     print(f"  {name:24}{tally['all']:9}", *shares)
 
 
-def cost(*command: object) -> tuple[float, float]:
-    """CPU seconds, and peak MiB. GNU time is small, so it does not add to the peak."""
-    with subprocess.Popen(["time", "-f", "%M", *map(str, command)], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE) as process:
-        assert process.stderr
-        peak = int(process.stderr.read().split()[-1])
-        usage = os.wait4(process.pid, 0)[2]
-    return usage.ru_utime + usage.ru_stime, peak / 1024
-
-
 def time_library(abide: str, objdump: str, library: pathlib.Path, rounds: int) -> None:
-    runs = [(cost(abide, "lift", "--no-debug-info", library), cost(objdump, "-d", library)[0])
-            for _ in range(rounds)]
-    (seconds, peak), baseline = min(run[0] for run in runs), min(run[1] for run in runs)
+    command: Command = [abide, "lift", "--no-debug-info", library]
+    seconds, baseline = best_seconds([command, [objdump, "-d", library]], rounds)
+    peak = peak_mebibytes(command)
     code = int(re.findall(r"\.text +(\d+)", output_of("size", "-A", library))[0]) / 2**20
     print(f"  {library.name}: {code:.1f} MiB of code in {seconds:.2f} s, "
           f"{seconds / baseline:.2f} of objdump -d; {peak:.0f} MiB of {20 * code + 16:.0f} allowed")

@@ -3,12 +3,13 @@
 Times are milliseconds of CPU: the best of several interleaved runs of the whole process.
 """
 
-import os
 import pathlib
 import random
 import re
 import sys
 import tempfile
+
+from timing import best_seconds
 
 RUNS = 9
 REGISTERS = {"%r0": "%rax", "%r1": "%rcx", "%r2": "%rdx", "%r3": "%rbx"}
@@ -49,13 +50,6 @@ def programs(count: int, block_length: int) -> tuple[str, str]:
     return "\n".join(typed) + "\n}\n", "\n".join(plain) + "\n"
 
 
-def milliseconds(command: list[str]) -> float:
-    _, status, usage = os.wait4(os.spawnvp(os.P_NOWAIT, command[0], command), 0)
-    if status != 0:
-        sys.exit(f"{command[0]} failed")
-    return float(usage.ru_utime + usage.ru_stime) * 1000
-
-
 def main(abide: str) -> None:
     print(f"{'instructions':>12}{'a block':>10}{'Abide':>9}{'as':>9}{'as / Abide':>12}")
     with tempfile.TemporaryDirectory() as folder:
@@ -66,8 +60,7 @@ def main(abide: str) -> None:
                                     (100_000, 100_000)):
             for path, text in zip(paths, programs(count, block_length)):
                 pathlib.Path(path).write_text(text)
-            runs = [[milliseconds(command) for command in commands] for _ in range(RUNS)]
-            ours, theirs = (min(times) for times in zip(*runs))
+            ours, theirs = (1000 * seconds for seconds in best_seconds(commands, RUNS))
             print(f"{count:12}{block_length:10}{ours:9.1f}{theirs:9.1f}{theirs / ours:12.2f}")
 
 

@@ -10,6 +10,8 @@ import subprocess
 import sys
 import tempfile
 
+from timing import best_seconds
+
 EXAMPLES = pathlib.Path(__file__).resolve().parents[2] / "examples/oxide"
 VARIANTS = {"registers": "rustyvm-oxide", "stack": "rustyvm-oxide-stack"}
 FIB_IN_ASSEMBLY = {"registers": 40_388_058, "stack": 70_005_964}
@@ -26,12 +28,6 @@ def counts(abide: str, convention: str, program: pathlib.Path) -> dict[str, int]
                            capture_output=True, text=True).stderr
     rows = (line.rsplit(None, 1) for line in stats.splitlines())
     return {name: int(count) for name, count in rows}
-
-
-def cpu_seconds(command: list[str]) -> float:
-    quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    usage = os.wait4(os.posix_spawn(command[0], command, os.environ, file_actions=quiet), 0)[2]
-    return float(usage.ru_utime + usage.ru_stime)
 
 
 def show_counts(abide: str) -> None:
@@ -56,8 +52,8 @@ def show_rates(abide: str, folder: pathlib.Path) -> None:
             millions = counts(abide, convention, image)["instructions"] / 1e6
             commands = [[abide, "run", "-c", convention, str(image)]]
             commands += [[upstream, "-q", str(image)]] if upstream else []
-            runs = [[cpu_seconds(command) for command in commands] for _ in range(RUNS)]
-            ours, theirs, *_ = [millions / min(times) for times in zip(*runs)] + [RECORDED_RATE]
+            times = best_seconds(commands, RUNS, any_status=True)
+            ours, theirs, *_ = [millions / time for time in times] + [RECORDED_RATE]
             print(f"{name:8}{variant:10}{ours:8.0f}{theirs:10.0f}{ours / theirs:8.1f}")
 
 

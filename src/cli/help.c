@@ -7,7 +7,7 @@ enum { LINE_WIDTH = 80, MEANING_COLUMN = 26 };
 
 // Brackets and quotes keep `[-c CONV]` and `'C DECLARATIONS'` on one line.
 static int word_length(const char *word) {
-    const char closing = *word == '[' ? ']' : *word == '\'' ? '\'' : '\0';
+    const int closing = *word == '[' ? ']' : *word == '\'' ? '\'' : '\0';
     const char *closed = closing ? strchr(word + 1, closing) : NULL;
     const char *rest = closed ? closed : word;
     return (int)(rest + strcspn(rest, " ") - word);
