@@ -49,14 +49,14 @@ def wide_prototypes(folder: pathlib.Path) -> Iterator[tuple[str, pathlib.Path, l
         types = ["int", *random.Random(SEED).choices(["int", "long", "double"], k=count - 1)]
         path = folder / "wide.h"
         path.write_text(f"int abs({', '.join(types)});")
-        yield f"{count:,} parameters", path, types
+        yield f"parameters: {count:,}", path, types
 
 
 def place(folder: pathlib.Path) -> Iterator[Case]:
     path = folder / "many.h"
     for count in (1, 10_000, 100_000):
         path.write_text(header(count))
-        yield Case(f"{count:,} prototypes", path, ["--json", "--header", path],
+        yield Case(f"prototypes: {count:,}", path, ["--json", "--header", path],
                    ["gcc", "-fsyntax-only", path])
 
 

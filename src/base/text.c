@@ -54,7 +54,11 @@ uint32_t ab_show_character(const char *bytes, char out[5]) {
 
 char *ab_printable(Arena *arena, const char *string) {
     Buffer buffer = {.arena = arena};
-    while (*string) {
+    uint32_t plain = 0;
+    while (string[plain] >= ' ' && string[plain] <= '~')
+        plain++;
+    ab_append(&buffer, string, plain);
+    for (string += plain; *string;) {
         char shown[5];
         string += ab_show_character(string, shown);
         ab_append_string(&buffer, shown);

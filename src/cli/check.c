@@ -135,6 +135,15 @@ static int check_machine_code(Request *request, const char *path, Outcome *outco
     return report->failure_count ? 2 : has_error;
 }
 
+// Releases `json`.
+static void print_json(json_t *json) {
+    if (!json)
+        ab_fail_as(FAULT_SYSTEM, "out of memory");
+    (void)json_dumpf(json, stdout, 0); // main reports a failed write
+    putchar('\n');
+    json_decref(json);
+}
+
 static int run(Command *command) {
     Request request = {0};
     Outcome outcome = {.arena = command->arena};
@@ -174,7 +183,7 @@ static int run(Command *command) {
         status = AB_MAX(status, own);
     }
     if (for_programs)
-        cli_print_json(wants_json ? cli_outcome_json(&outcome) : cli_outcome_sarif(&outcome));
+        print_json(wants_json ? cli_outcome_json(&outcome) : cli_outcome_sarif(&outcome));
     else if (has_machine_code)
         cli_print_outcome(&outcome);
     return status;

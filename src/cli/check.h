@@ -5,6 +5,8 @@
 #include "abide/check.h"
 #include "cli/cli.h"
 
+#include <jansson.h>
+
 typedef struct Outcome {
     Arena *arena;
     bool is_strict;

@@ -1,4 +1,4 @@
-// Options, and output that several verbs have in common.
+// Reads the options of a verb.
 #include "cli/cli.h"
 
 #include "cli/help.h"
@@ -72,14 +72,6 @@ Words cli_parse(Command *command, const Option *options, uint32_t passed_on_afte
 
 const Convention *cli_convention(const Command *command, const char *name) {
     return ab_convention_get(command->context, name ? name : "host");
-}
-
-void cli_print_json(json_t *json) {
-    if (!json)
-        ab_fail_as(FAULT_SYSTEM, "out of memory");
-    (void)json_dumpf(json, stdout, 0); // main reports a failed write
-    putchar('\n');
-    json_decref(json);
 }
 
 bool cli_wants_colour(int descriptor) {

@@ -5,8 +5,6 @@
 
 #include "convention/convention.h"
 
-#include <jansson.h>
-
 typedef AB_ARRAY(const char *) Words;
 
 typedef struct Command {
@@ -49,9 +47,6 @@ _Noreturn void cli_fail_usage(const Command *command, const char *format, ...) A
 
 // `name` may be NULL, for the host's. The context owns the result.
 const Convention *cli_convention(const Command *command, const char *name);
-
-// Prints `json` on standard output, and releases it.
-void cli_print_json(json_t *json);
 
 // Whether what goes to this descriptor should be in colour.
 bool cli_wants_colour(int descriptor);

@@ -34,7 +34,9 @@ void grid_print(const Grid *grid) {
         const GridRow *cells = &grid->items[row];
         uint32_t padding = 0;
         for (uint32_t i = 0; i < cells->count && i < widths.count; i++) {
-            printf("%*s%s", widths.items[i] ? (int)padding + 2 : 0, "", cells->items[i]);
+            for (uint32_t left = widths.items[i] ? padding + 2 : 0; left > 0; left--)
+                putchar_unlocked(' ');
+            (void)fputs_unlocked(cells->items[i], stdout);
             padding = widths.items[i] ? widths.items[i] - grid_width(cells->items[i]) : padding;
         }
         putchar('\n');

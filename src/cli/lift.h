@@ -3,6 +3,7 @@
 #define ABIDE_CLI_LIFT_H
 
 #include "cli/cli.h"
+#include "cli/stream.h"
 #include "lift/lifting.h"
 #include "lift/signatures.h"
 
@@ -11,10 +12,9 @@ typedef struct Report {
     Arena *arena;
     bool is_json;
     bool has_begun;
-    uint32_t count; // of functions so far
-    Buffer text;
+    Stream out; // JSON, or in its text the header
     Header header;
-    Buffer unanalysed; // as JSON or as comments
+    Stream unanalysed; // as JSON or as comments
 } Report;
 
 // Prints the chosen (by procedure; NULL for all) signatures. `member` names one of an archive.

@@ -8,87 +8,63 @@
 
 // ---- JSON ----
 
-// JSON holds only Unicode, so a byte that is not UTF-8 is written out, as \xNN.
-static json_t *json_name(Arena *arena, const char *name) {
-    json_t *json = name ? json_string(name) : json_null();
-    return json ? json : json_string(ab_printable(arena, name));
+static void write_registers(Stream *json, const char *key, const Architecture *architecture,
+                            abide_places places) {
+    stream_open(json, key, '[');
+    for (size_t i = 0; i < places.count; i++)
+        stream_word(json, NULL, architecture->registers[places.items[i].reg].name);
+    stream_close(json, ']');
 }
 
-static json_t *json_registers(const Architecture *architecture, abide_places operands) {
-    json_t *names = json_array();
-    for (size_t i = 0; i < operands.count; i++)
-        json_array_append_new(names,
-                              json_string(architecture->registers[operands.items[i].reg].name));
-    return names;
-}
-
-static json_t *json_sizes(abide_places operands) {
-    json_t *sizes = json_array();
-    for (size_t i = 0; i < operands.count; i++)
-        json_array_append_new(sizes, operands.items[i].size ? json_integer(operands.items[i].size)
-                                                            : json_null());
-    return sizes;
-}
-
-static json_t *json_stack(abide_places operands) {
-    json_t *slots = json_array();
-    for (size_t i = 0; i < operands.count; i++)
-        json_array_append_new(slots,
-                              json_pack("{sIsI}", "stack", (json_int_t)operands.items[i].stack,
-                                        "size", (json_int_t)operands.items[i].size));
-    return slots;
-}
-
-static json_t *json_function(Arena *arena, const Architecture *architecture,
-                             const abide_function *function) {
-
-    return json_pack("{sIsosososososososbsb}", "address", (json_int_t)function->address, "name",
-                     json_name(arena, function->name), "inputs",
-                     json_registers(architecture, function->inputs), "input_sizes",
-                     json_sizes(function->inputs), "stack_inputs",
-                     json_stack(function->stack_inputs), "outputs",
-                     json_registers(architecture, function->outputs), "other_inputs",
-                     json_registers(architecture, function->other_inputs), "other_outputs",
-                     json_registers(architecture, function->other_outputs), "variadic",
-                     function->variadic, "noreturn", function->noreturn);
-}
-
-static json_t *json_problem(Arena *arena, const abide_function *function) {
-    return json_pack("{sIsoso}", "address", (json_int_t)function->address, "name",
-                     json_name(arena, function->name), "reason",
-                     json_name(arena, function->problem));
-}
-
-// Releases `json`.
-static void append_json(Buffer *out, json_t *json) {
-    const size_t guess = 512;
-    AB_RESERVE(out->arena, out, guess);
-    const size_t size =
-        json ? json_dumpb(json, out->items + out->count, guess, JSON_ENCODE_ANY) : 0;
-    if (size > guess) {
-        AB_RESERVE(out->arena, out, size);
-        json_dumpb(json, out->items + out->count, size, JSON_ENCODE_ANY);
+static void write_sizes(Stream *json, const char *key, abide_places places) {
+    stream_open(json, key, '[');
+    for (size_t i = 0; i < places.count; i++) {
+        if (places.items[i].size)
+            stream_number(json, NULL, places.items[i].size);
+        else
+            stream_text(json, NULL, NULL);
     }
-    json_decref(json);
-    if (size == 0)
-        ab_fail_as(FAULT_SYSTEM, "out of memory");
-    out->count += (uint32_t)size;
+    stream_close(json, ']');
 }
 
-static void add_item(Buffer *out, bool is_first, json_t *json, const char *member) {
+static void write_stack(Stream *json, const char *key, abide_places places) {
+    stream_open(json, key, '[');
+    for (size_t i = 0; i < places.count; i++) {
+        stream_open(json, NULL, '{');
+        stream_number(json, "stack", places.items[i].stack);
+        stream_number(json, "size", places.items[i].size);
+        stream_close(json, '}');
+    }
+    stream_close(json, ']');
+}
+
+static void open_function(Stream *json, const abide_function *function, const char *member) {
+    json->needs_line = true;
+    stream_open(json, NULL, '{');
+    stream_address(json, "address", function->address);
+    stream_text(json, "name", function->name);
     if (member)
-        json_object_set_new(json, "file", json_name(out->arena, member));
-    ab_append_string(out, is_first ? "\n" : ",\n");
-    append_json(out, json);
+        stream_text(json, "file", member);
 }
 
-static void add_json(Report *report, Arena *scratch, const Convention *convention,
+static void add_json(Report *report, const Architecture *architecture,
                      const abide_function *function, const char *member) {
-    add_item(&report->text, report->count++ == 0,
-             json_function(scratch, convention->architecture, function), member);
-    if (function->problem)
-        add_item(&report->unanalysed, report->unanalysed.count == 0,
-                 json_problem(scratch, function), member);
+    Stream *json = &report->out;
+    open_function(json, function, member);
+    write_registers(json, "inputs", architecture, function->inputs);
+    write_sizes(json, "input_sizes", function->inputs);
+    write_stack(json, "stack_inputs", function->stack_inputs);
+    write_registers(json, "outputs", architecture, function->outputs);
+    write_registers(json, "other_inputs", architecture, function->other_inputs);
+    write_registers(json, "other_outputs", architecture, function->other_outputs);
+    stream_bool(json, "variadic", function->variadic);
+    stream_bool(json, "noreturn", function->noreturn);
+    stream_close(json, '}');
+    if (function->problem) {
+        open_function(&report->unanalysed, function, member);
+        stream_text(&report->unanalysed, "reason", function->problem);
+        stream_close(&report->unanalysed, '}');
+    }
 }
 
 // ---- C ----
@@ -104,7 +80,8 @@ static const char *for_comment(Arena *arena, const char *text) {
 static void add_prototype(Report *report, Arena *scratch, const Convention *convention,
                           const abide_function *function, const Layout *declared) {
     if (function->problem)
-        ab_append_format(&report->unanalysed, "/* Only partly analysed: %s%s0x%" PRIx64 ": %s */\n",
+        ab_append_format(&report->unanalysed.text,
+                         "/* Only partly analysed: %s%s0x%" PRIx64 ": %s */\n",
                          function->name ? for_comment(scratch, function->name) : "",
                          function->name ? " at " : "", function->address,
                          for_comment(scratch, function->problem));
@@ -113,22 +90,17 @@ static void add_prototype(Report *report, Arena *scratch, const Convention *conv
 
 // ---- Either ----
 
-static void flush(Buffer *text) {
-    if (text->count)
-        (void)fwrite(text->items, 1, text->count, stdout);
-    text->count = 0;
-}
-
 static void begin(Report *report, const Convention *convention) {
     report->has_begun = true;
-    report->text.arena = report->unanalysed.arena = report->arena;
-    report->header.out = &report->text;
+    report->out.text.arena = report->unanalysed.text.arena = report->arena;
+    report->header.out = &report->out.text;
     if (report->is_json) {
-        ab_append_string(&report->text, "{\"convention\": ");
-        append_json(&report->text, json_name(report->arena, convention ? convention->name : NULL));
-        ab_append_string(&report->text, ", \"functions\": [");
+        stream_open(&report->out, NULL, '{');
+        stream_text(&report->out, "convention", convention ? convention->name : NULL);
+        stream_open(&report->out, "functions", '[');
+        stream_open(&report->unanalysed, "unanalysed", '[');
     } else if (convention) {
-        ab_append_format(&report->text, "/* Signatures under %s. */\n",
+        ab_append_format(&report->out.text, "/* Signatures under %s. */\n",
                          for_comment(report->arena, convention->name));
     }
 }
@@ -141,27 +113,29 @@ void cli_report_signatures(Report *report, const Analysis *analysis, const bool 
     if (!report->has_begun)
         begin(report, convention);
     if (member && !report->is_json && !is_chosen)
-        ab_append_format(&report->text, "\n/* %s */\n", for_comment(scratch, member));
+        ab_append_format(&report->out.text, "\n/* %s */\n", for_comment(scratch, member));
     for (uint32_t i = 0; i < subject->count; i++) {
         if (!subject->procedures[i].has_code || (is_chosen && !is_chosen[i]))
             continue;
         ab_arena_reset(scratch);
         const abide_function function = ab_signature_of(scratch, analysis, i);
         if (report->is_json)
-            add_json(report, scratch, convention, &function, member);
+            add_json(report, convention->architecture, &function, member);
         else
             add_prototype(report, scratch, convention, &function, subject->procedures[i].declared);
-        flush(&report->text);
+        stream_flush(&report->out);
     }
 }
 
 void cli_finish_report(Report *report) {
     if (!report->has_begun)
         begin(report, NULL);
-    ab_append_string(&report->text, report->is_json ? "],\n\"unanalysed\": [" : "");
-    ab_append_string(&report->unanalysed, report->is_json ? "]}\n" : "");
-    flush(&report->text);
-    flush(&report->unanalysed);
+    if (report->is_json) {
+        ab_append_string(&report->out.text, "],\n");
+        ab_append_string(&report->unanalysed.text, "]}\n");
+    }
+    stream_flush(&report->out);
+    stream_flush(&report->unanalysed);
 }
 
 // ---- Progress ----

@@ -37,6 +37,7 @@ static const char closing[] =
     "exits with the program's status.\n"
     ".SH ENVIRONMENT\n"
     ".TP\n.B CC\nThe C compiler that preprocesses headers and links executables.\n"
+    ".TP\n.B CPPFLAGS\nOptions for preprocessing a header, such as \\-I.\n"
     ".TP\n.BR IA64_AS \", \" IA64_LD\nThe assembler and the linker for Itanium.\n"
     ".TP\n.B NO_COLOR\nTurns off colour on a terminal.\n"
     ".TP\n.B TMPDIR\nThe folder for temporary files.\n"

@@ -85,16 +85,15 @@ static Column read_column(const Command *command, const Request *request, const 
 }
 
 static void print_json(Arena *arena, const Column *columns, uint32_t count) {
-    json_t *documents = count > 1 ? json_array() : NULL;
-    for (uint32_t i = 0; i < count; i++) {
-        json_t *document =
-            placements_json(arena, columns[i].convention, columns[i].placed, columns[i].count);
-        if (count > 1)
-            json_array_append_new(documents, document);
-        else
-            documents = document;
-    }
-    cli_print_json(documents);
+    Stream json = {.text.arena = arena};
+    if (count > 1)
+        stream_open(&json, NULL, '[');
+    for (uint32_t i = 0; i < count; i++)
+        print_placements_json(&json, columns[i].convention, columns[i].placed, columns[i].count);
+    if (count > 1)
+        stream_close(&json, ']');
+    stream_flush(&json);
+    putchar('\n');
 }
 
 static void print_tables(Arena *arena, const Column *columns, uint32_t count) {

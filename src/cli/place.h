@@ -3,6 +3,7 @@
 #define ABIDE_CLI_PLACE_H
 
 #include "cli/cli.h"
+#include "cli/stream.h"
 #include "convention/placement.h"
 
 // One function under one convention.
@@ -24,8 +25,8 @@ static inline const char *placed_name(const Placed *placed, uint32_t index) {
 const char *piece_register_name(Arena *arena, const Convention *convention, const Piece *piece);
 
 // The document for one convention.
-json_t *placements_json(Arena *arena, const Convention *convention, const Placed *placed,
-                        uint32_t count);
+void print_placements_json(Stream *json, const Convention *convention, const Placed *placed,
+                           uint32_t count);
 
 // One function under `count` conventions, side by side; none of them is refused.
 void print_placement_table(Arena *arena, const Placed *const *columns, uint32_t count);

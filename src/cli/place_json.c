@@ -7,98 +7,118 @@ const char *piece_register_name(Arena *arena, const Convention *convention, cons
     return ab_format(arena, "%%%c%d", piece->where == ABIDE_IN_FLOAT_PSEUDO ? 'f' : 'i', piece->at);
 }
 
-static json_t *piece_json(Arena *arena, const Convention *convention, const Piece *piece) {
-    json_t *json = json_pack("{sisi}", "offset", piece->offset, "size", piece->size);
+static void write_piece(Stream *json, const Convention *convention, const Piece *piece) {
+    stream_open(json, NULL, '{');
+    stream_number(json, "offset", piece->offset);
+    stream_number(json, "size", piece->size);
     if (piece->where == ABIDE_ON_STACK) {
-        json_object_set_new(json, "stack", json_integer(piece->at));
+        stream_number(json, "stack", piece->at);
     } else if (piece->where >= ABIDE_IN_ARGUMENT_RECORD) {
-        const bool is_float = piece->where == ABIDE_IN_FLOAT_RECORD;
-        json_object_set_new(json, "record", json_string(is_float ? "floats" : "arguments"));
-        json_object_set_new(json, "record_offset", json_integer(piece->at));
+        stream_word(json, "record", piece->where == ABIDE_IN_FLOAT_RECORD ? "floats" : "arguments");
+        stream_number(json, "record_offset", piece->at);
     } else {
-        json_object_set_new(json, "reg",
-                            json_string(piece_register_name(arena, convention, piece)));
+        stream_word(json, "reg", piece_register_name(json->text.arena, convention, piece));
         if (piece->where != ABIDE_IN_REGISTER)
-            json_object_set_new(json, "pseudo", json_true());
+            stream_bool(json, "pseudo", true);
     }
-    return json;
+    stream_close(json, '}');
 }
 
-// Adds the value's members to `json`, and returns that.
-static json_t *with_value(json_t *json, Arena *arena, const Convention *convention,
-                          const abide_value *value) {
-    json_t *pieces = json_array();
-    json_t *copies = NULL;
+// Writes the copies, or the pieces that are not copies. Returns whether there are others.
+static bool write_pieces(Stream *json, const Convention *convention, const abide_value *value,
+                         bool copies) {
+    bool has_others = false;
+    stream_open(json, copies ? "copies" : "pieces", '[');
     for (uint32_t i = 0; i < value->piece_count; i++) {
-        const Piece *piece = &value->pieces[i];
-        copies = piece->is_copy && !copies ? json_array() : copies;
-        json_array_append_new(piece->is_copy ? copies : pieces,
-                              piece_json(arena, convention, piece));
+        if (value->pieces[i].is_copy == copies)
+            write_piece(json, convention, &value->pieces[i]);
+        else
+            has_others = true;
     }
-    json_object_set_new(json, "size", json_integer(value->size));
-    json_object_set_new(json, "indirect", json_boolean(value->indirect));
-    json_object_set_new(json, "pieces", pieces);
-    if (copies)
-        json_object_set_new(json, "copies", copies);
-    if (value->extension != ABIDE_EXTEND_NONE)
-        json_object_set_new(json, "extend",
-                            json_pack("{sssi}", "kind",
-                                      value->extension == ABIDE_EXTEND_SIGN ? "sign" : "zero",
-                                      "size", value->extended_size));
+    stream_close(json, ']');
+    return has_others;
+}
+
+static void write_value_members(Stream *json, const Convention *convention,
+                                const abide_value *value) {
+    stream_number(json, "size", value->size);
+    stream_bool(json, "indirect", value->indirect);
+    if (write_pieces(json, convention, value, false))
+        write_pieces(json, convention, value, true);
+    if (value->extension != ABIDE_EXTEND_NONE) {
+        stream_open(json, "extend", '{');
+        stream_word(json, "kind", value->extension == ABIDE_EXTEND_SIGN ? "sign" : "zero");
+        stream_number(json, "size", value->extended_size);
+        stream_close(json, '}');
+    }
     if (value->reason != ABIDE_REASON_NONE)
-        json_object_set_new(json, "reason", json_string(abide_reason_text(value->reason)));
-    return json;
+        stream_word(json, "reason", abide_reason_text(value->reason));
+}
+
+// Nothing, if `value` is NULL.
+static void write_value(Stream *json, const char *key, const Convention *convention,
+                        const abide_value *value) {
+    if (!value)
+        return;
+    stream_open(json, key, '{');
+    write_value_members(json, convention, value);
+    stream_close(json, '}');
 }
 
 // The members that only some functions have.
-static void add_extras(json_t *json, Arena *arena, const Placed *placed) {
-    const Convention *convention = placed->convention;
-    const Placement *placement = &placed->placement;
+static void write_extras(Stream *json, const Convention *convention, const Placement *placement) {
     if (placement->variadic)
-        json_object_set_new(json, "named", json_integer(placement->named_count));
-    if (placement->count_register != NO_REG)
-        json_object_set_new(json, "count",
-                            json_pack("{sssi}", "reg",
-                                      abide_register_name(convention, placement->count_register),
-                                      "value", placement->float_registers));
+        stream_number(json, "named", placement->named_count);
+    if (placement->count_register != NO_REG) {
+        stream_open(json, "count", '{');
+        stream_word(json, "reg", abide_register_name(convention, placement->count_register));
+        stream_number(json, "value", placement->float_registers);
+        stream_close(json, '}');
+    }
     if (placement->returned_pointer != NO_REG)
-        json_object_set_new(
-            json, "returned_pointer",
-            json_string(abide_register_name(convention, placement->returned_pointer)));
-    if (placement->saved_bytes)
-        json_object_set_new(
-            json, "saved_registers",
-            json_pack("{sisi}", "stack", placement->saved_at, "size", placement->saved_bytes));
-    if (placement->argument_record)
-        json_object_set_new(
-            json, "argument_record",
-            with_value(json_object(), arena, convention, placement->argument_record));
-    if (placement->float_record)
-        json_object_set_new(json, "float_record",
-                            with_value(json_object(), arena, convention, placement->float_record));
+        stream_word(json, "returned_pointer",
+                    abide_register_name(convention, placement->returned_pointer));
+    if (placement->saved_bytes) {
+        stream_open(json, "saved_registers", '{');
+        stream_number(json, "stack", placement->saved_at);
+        stream_number(json, "size", placement->saved_bytes);
+        stream_close(json, '}');
+    }
+    write_value(json, "argument_record", convention, placement->argument_record);
+    write_value(json, "float_record", convention, placement->float_record);
 }
 
-static json_t *function_json(Arena *arena, const Placed *placed) {
+static void write_function(Stream *json, const Placed *placed) {
     const Convention *convention = placed->convention;
     const Placement *placement = &placed->placement;
-    json_t *params = json_array();
-    for (uint32_t i = 0; i < placement->param_count; i++)
-        json_array_append_new(params, with_value(json_pack("{ss?}", "name", placed_name(placed, i)),
-                                                 arena, convention, &placement->params[i]));
-    json_t *json = json_pack("{sssisisisoso}", "name", placed->function->name, "stack_bytes",
-                             placement->stack_bytes, "stack_align", placement->stack_align,
-                             "callee_pops", placement->callee_pops, "params", params, "result",
-                             with_value(json_object(), arena, convention, &placement->result));
-    add_extras(json, arena, placed);
-    return json;
+    stream_open(json, NULL, '{');
+    stream_text(json, "name", placed->function->name);
+    stream_number(json, "stack_bytes", placement->stack_bytes);
+    stream_number(json, "stack_align", placement->stack_align);
+    stream_number(json, "callee_pops", placement->callee_pops);
+    stream_open(json, "params", '[');
+    for (uint32_t i = 0; i < placement->param_count; i++) {
+        stream_open(json, NULL, '{');
+        stream_text(json, "name", placed_name(placed, i));
+        write_value_members(json, convention, &placement->params[i]);
+        stream_close(json, '}');
+    }
+    stream_close(json, ']');
+    write_value(json, "result", convention, &placement->result);
+    write_extras(json, convention, placement);
+    stream_close(json, '}');
 }
 
-json_t *placements_json(Arena *arena, const Convention *convention, const Placed *placed,
-                        uint32_t count) {
-    json_t *functions = json_array();
-    for (uint32_t i = 0; i < count; i++)
+void print_placements_json(Stream *json, const Convention *convention, const Placed *placed,
+                           uint32_t count) {
+    stream_open(json, NULL, '{');
+    stream_text(json, "convention", convention->name);
+    stream_open(json, "functions", '[');
+    for (uint32_t i = 0; i < count; i++) {
         if (!placed[i].is_refused)
-            json_array_append_new(functions, function_json(arena, &placed[i]));
-    return json_pack("{ssso}", "convention", ab_printable(arena, convention->name), "functions",
-                     functions);
+            write_function(json, &placed[i]);
+        stream_flush(json);
+    }
+    stream_close(json, ']');
+    stream_close(json, '}');
 }
