@@ -6,9 +6,10 @@ typedef struct Call {
     Subject *subject;
     uint32_t index;
     const Contract *contract;
-    const Summary *summary; // NULL unless its code has been followed
-    bool is_computed;       // its address was in a register
-    bool is_chosen;         // here, so that the caller may know more of it than the convention says
+    const Summary *summary;     // NULL unless its code has been followed
+    const Neighbour *neighbour; // NULL unless it is in another member of the archive
+    bool is_computed;           // its address was in a register
+    bool is_chosen; // here, so that the caller may know more of it than the convention says
     bool is_tail;
 } Call;
 
@@ -38,6 +39,8 @@ static Call call_to(Walk *walk, IlRef operand, bool is_tail) {
     call.subject = &exam->subjects[call.index];
     if (call.subject->has_own_convention)
         call.contract = call.subject->contract;
+    if (call.routine->is_external)
+        call.neighbour = call.subject->neighbour;
     if (call.subject->standing > STANDING_OPEN)
         call.summary = &call.subject->summary;
     else if (!call.routine->is_external)
@@ -66,16 +69,32 @@ static bool keeps_everything(const Walk *walk, const Call *call) {
     return relocation && relocation->kind == FIELD_THREAD;
 }
 
-// A caller that has saved all that the processor's usual convention destroys is calling under that.
-static bool is_ready_for_foreign_callee(const Walk *walk) {
-    const Contract *foreign = walk->exam->usual;
-    VariableSet saved = foreign->preserved;
+static VariableSet saved_variables(const Walk *walk) {
+    VariableSet saved = {0};
     for (uint32_t i = 0; i < walk->state.slot_count; i++)
         if (walk->state.slots[i].fact.kind == FACT_ENTRY)
             ab_variables_add(&saved, walk->state.slots[i].fact.source);
-    VariableSet needed = foreign->preserved;
+    return saved;
+}
+
+// A caller that has saved all that the processor's usual convention destroys is calling under that.
+static bool is_ready_for_foreign_callee(const Walk *walk) {
+    const Contract *foreign = walk->exam->usual;
+    VariableSet saved = saved_variables(walk), needed = foreign->preserved;
+    ab_variables_join(&saved, &foreign->preserved);
     return ab_variables_join(&needed, &walk->contract->preserved) &&
            !ab_variables_join(&saved, &needed);
+}
+
+// One that has saved every preserved vector has done so for the callee, if it is not using them.
+static void note_saves(const Walk *walk, const Call *call) {
+    const VariableSet *vectors = &walk->contract->preserved_vectors;
+    VariableSet saved = saved_variables(walk), idle = {0};
+    if (!ab_variables_join(&saved, vectors))
+        EACH_VARIABLE(variable, vectors)
+    if (ab_fact_is_entry(*ab_cell(walk, variable), variable))
+        ab_variables_add(&idle, variable);
+    ab_add_caller(&call->subject->saves, &idle);
 }
 
 // GCC may reach a thread-local variable on a misaligned stack, so glibc has put up with that since
@@ -83,6 +102,14 @@ static bool is_ready_for_foreign_callee(const Walk *walk) {
 static bool realigns_stack(const Call *call) {
     return call->routine && call->routine->symbol &&
            strcmp(call->routine->symbol->name, "__tls_get_addr") == 0;
+}
+
+// A compiler does not align the stack for a callee that it knows not to care.
+static bool needs_alignment(const Call *call) {
+    if (realigns_stack(call) || (call->neighbour && call->neighbour->ignores_stack))
+        return false;
+    return !call->routine || call->routine->is_external ||
+           (call->summary && call->summary->needs_alignment);
 }
 
 static void judge_stack(Walk *walk, const Call *call) {
@@ -186,24 +213,27 @@ static bool is_bound_locally(const Walk *walk) {
 static void clobber(Walk *walk, const Call *call, bool may_not_return) {
     const Contract *contract = call->contract;
     const bool spoils =
-        walk->contract->follows_junk && !call->is_chosen &&
+        walk->contract->follows_junk && !(call->neighbour && call->neighbour->is_private) &&
         (!call->routine || call->routine->is_external ||
          (call->summary && call->routine->is_global && call->subject->standing == STANDING_SOUND &&
           !call->summary->is_rough && !is_bound_locally(walk)));
     walk->summary.is_rough |=
         call->summary ? call->summary->is_rough : call->routine && !call->routine->is_external;
+    const VariableSet *known = call->summary     ? &call->summary->changed
+                               : call->neighbour ? &call->neighbour->changed
+                                                 : NULL;
     VariableSet changed = contract->clobbered, at_risk = {0};
     if (call->summary && call->subject->standing == STANDING_HELPER)
         ab_variables_join(&changed, &contract->preserved);
     for (size_t i = 0; i < AB_COUNT(changed.words); i++) {
         changed.words[i] &= ~walk->contract->reserved.words[i];
-        changed.words[i] &= call->summary ? call->summary->changed.words[i] : UINT64_MAX;
+        changed.words[i] &= known ? known->words[i] : UINT64_MAX;
         at_risk.words[i] = changed.words[i] & walk->contract->preserved.words[i];
         walk->summary.changed.words[i] |= changed.words[i] & ~walk->followed.words[i];
         changed.words[i] &= walk->followed.words[i];
     }
     ab_walk_follows(walk, &at_risk);
-    if (call->summary)
+    if (known)
         ab_forget_flags(walk, 0);
     EACH_VARIABLE(variable, &changed) {
         Fact *fact = ab_cell(walk, variable);
@@ -214,6 +244,8 @@ static void clobber(Walk *walk, const Call *call, bool may_not_return) {
                            .origin = walk->instruction->address};
         if (may_not_return)
             fact->flags = FACT_IS_MIXED;
+        if (call->is_chosen && fact->junk)
+            fact->flags |= FACT_IS_CHOSEN;
     }
 }
 
@@ -337,6 +369,14 @@ static bool never_returns(const Walk *walk, const Call *call) {
            (call->routine->noreturn || call->subject->is_noreturn || reports_and_exits(walk, call));
 }
 
+static bool enters_label(Walk *walk, const Call *call) {
+    const bool is_label = call->neighbour && call->neighbour->is_label;
+    if (is_label)
+        ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE,
+                  "it enters the middle of a function in another member of the archive");
+    return is_label;
+}
+
 bool ab_follow_call(Walk *walk, const IlInstr *instr) {
     const IlRef operand = walk->body->function->operands.items[instr->first];
     const Call call = call_to(walk, operand, false);
@@ -350,11 +390,15 @@ bool ab_follow_call(Walk *walk, const IlInstr *instr) {
                   "it calls one of several helpers, which may have conventions of their own");
         return false;
     }
+    if (enters_label(walk, &call))
+        return false;
     if (is_helper(walk, &call))
         return call_helper(walk, &call, instr);
-    // A compiler does not align the stack for a callee that it knows not to care.
     const bool is_outside = !call.routine || call.routine->is_external;
-    if ((is_outside || (call.summary && call.summary->needs_alignment)) && !realigns_stack(&call))
+    walk->summary.uses_stack = true;
+    if (is_outside && call.routine && walk->exam->neighbours)
+        note_saves(walk, &call);
+    if (needs_alignment(&call))
         judge_stack(walk, &call);
     ab_expose_to_callee(walk, is_outside || (call.summary && call.summary->needs_context)
                                   ? judge_home(walk, &call)
@@ -388,6 +432,23 @@ static bool has_left_frame(const Walk *walk) {
     return stack.kind == FACT_STACK && stack.offset == -walk->contract->pushed;
 }
 
+// For a case that cannot happen, a compiler jumps or runs to the end of a cold part, which looks
+// like whatever follows it.
+static bool cannot_happen(const Walk *walk, const Call *call) {
+    const MachineInstruction *instruction = walk->instruction;
+    const UnwindRange *range =
+        call->routine && instruction->marks & (MARK_FALLS_OUT | MARK_CONDITIONAL)
+            ? ab_unwind_range_at(walk->exam->binary, instruction->address)
+            : NULL;
+    if (!range)
+        return false;
+    if (instruction->flow == FLOW_TAIL_CALL)
+        return !call->routine->symbol && !has_left_frame(walk) && !is_helper(walk, call);
+    const Address entry = walk->body->routine->entry;
+    return instruction->address + instruction->length == range->end &&
+           (entry < range->start || entry >= range->end);
+}
+
 void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
     const IlRef operand = ab_il_uses(walk->body->function, jump).items[0];
     const Fact target = ab_fact_of(walk, operand);
@@ -396,6 +457,8 @@ void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
         return;
     }
     const Call call = call_to(walk, operand, true);
+    if (cannot_happen(walk, &call) || enters_label(walk, &call))
+        return;
     if (call.contract->convention->return_kind == RETURN_NONE &&
         walk->contract->convention->return_kind != RETURN_NONE) {
         judge_stack(walk, &call); // it enters code that shares this frame
@@ -415,12 +478,10 @@ void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
     }
     if (never_returns(walk, &call))
         return;
-    // A compiler sends a case that cannot happen to an empty cold part, which looks like whatever
-    // follows it.
-    if (call.routine && !call.routine->symbol && walk->instruction->marks & MARK_CONDITIONAL &&
-        !has_left_frame(walk) && walk->range)
-        return;
     walk->summary.needs_alignment |= !call.summary || call.summary->needs_alignment;
+    walk->summary.uses_stack |= !call.summary || call.summary->uses_stack;
+    if (call.subject)
+        ab_add_caller(&call.subject->saves, &(VariableSet){0});
     judge_arguments(walk, &call);
     const Fact address = pop_return_address(walk);
     clobber(walk, &call, false);

@@ -1,8 +1,6 @@
 // The public interface: checkers, and the checking of one file.
 #include "check/checker.h"
 
-#include "binary/translation.h"
-
 #include <stdlib.h>
 
 static void destroy(Resource *resource) {
@@ -57,6 +55,13 @@ static uint8_t lanes_that_matter(const abide_checker *checker) {
     return (uint8_t)(bytes / 8);
 }
 
+static bool has_errors(const Examination *exam) {
+    for (uint32_t i = 0; i < exam->program->defined_count; i++)
+        if (ab_count_errors(&exam->subjects[i].breaches))
+            return true;
+    return false;
+}
+
 // `exam` brings the arenas, which serve one member after another.
 static void examine(Examination exam, const BinaryFile *file, uint32_t member,
                     Reporting *reporting) {
@@ -74,10 +79,19 @@ static void examine(Examination exam, const BinaryFile *file, uint32_t member,
     const TranslateOptions options = {.is_coarse = true,
                                       .is_for_checking = true,
                                       .vector_lanes = lanes_that_matter(exam.checker)};
-    exam.translator = ab_translator_for_analysis(exam.arena, program,
-                                                 ab_il_module_new(exam.arena, NULL), options);
+    exam.translator =
+        ab_translator_new(&exam.checker->arena, program, exam.dialect->module, options);
+    const bool is_first_look = exam.neighbours && !exam.neighbours->is_complete;
+    if (exam.neighbours && !is_first_look)
+        ab_recall_neighbours(&exam);
     ab_judge_routines(&exam);
-    ab_report_routines(&exam, reporting);
+    if (is_first_look)
+        ab_note_neighbours(&exam);
+    ab_excuse_routines(&exam);
+    if (is_first_look && has_errors(&exam))
+        AB_PUSH(exam.neighbours->arena, &exam.neighbours->put_off, member);
+    else
+        ab_report_routines(&exam, reporting);
 }
 
 static bool try_member(const Examination *exam, const BinaryFile *file, uint32_t member,
@@ -99,6 +113,18 @@ static void note_failure(Arena *arena, Reporting *reporting) {
     ab_diagnostics_clear();
 }
 
+static void examine_archive(Examination exam, const BinaryFile *file, Reporting *reporting) {
+    Neighbourhood neighbours = {.arena = ab_temporary_arena()};
+    exam.neighbours = &neighbours;
+    for (uint32_t member = 0; member < ab_binary_count(file); member++)
+        if (!try_member(&exam, file, member, reporting))
+            note_failure(&exam.checker->arena, reporting);
+    neighbours.is_complete = true;
+    for (uint32_t i = 0; i < neighbours.put_off.count; i++)
+        if (!try_member(&exam, file, neighbours.put_off.items[i], reporting))
+            note_failure(&exam.checker->arena, reporting);
+}
+
 const abide_report *abide_check_file(abide_checker *checker, const char *path) {
     Guard guard;
     if (!ab_is_given(checker, "the checker") || !ab_is_given(path, "the path") || AB_FAILED(&guard))
@@ -109,13 +135,10 @@ const abide_report *abide_check_file(abide_checker *checker, const char *path) {
     for (size_t i = 0; i < AB_COUNT(exam.helper_arenas); i++)
         exam.helper_arenas[i] = ab_temporary_arena();
     Reporting made = {0};
-    for (uint32_t member = 0; member < ab_binary_count(file); member++) {
-        if (try_member(&exam, file, member, &made))
-            continue;
-        if (!ab_binary_file_is_archive(file))
-            ab_fail_again();
-        note_failure(&checker->arena, &made);
-    }
+    if (ab_binary_file_is_archive(file))
+        examine_archive(exam, file, &made);
+    else
+        examine(exam, file, 0, &made);
     abide_report *report = AB_NEW(&checker->arena, abide_report);
     *report = (abide_report){made.function_count, made.exempt_count,     made.findings.items,
                              made.findings.count, made.unanalysed.items, made.unanalysed.count,

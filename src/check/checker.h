@@ -8,6 +8,7 @@
 #include "binary/debug.h"
 #include "binary/libc.h"
 #include "binary/translate.h"
+#include "check/breaches.h"
 #include "check/config.h"
 #include "check/contract.h"
 #include "convention/placement.h"
@@ -21,6 +22,7 @@ typedef struct Dialect {
     Table declared;   // indices of the header's functions, by symbol
     Table configured; // likewise for the configuration's, by their text
     Libc *libc;
+    IlModule *module; // has only the processor's variables
 } Dialect;
 
 struct abide_checker {
@@ -32,26 +34,14 @@ struct abide_checker {
     AB_ARRAY(Dialect *) dialects;
 };
 
-// A rule that is broken, or something that cannot be decided.
-typedef struct Breach {
-    CheckRule rule;
-    bool is_warning;
-    bool is_on_entry;  // a read of what the caller left in `variable`
-    uint16_t variable; // or NO_VARIABLE
-    Address at;        // the instruction at fault
-    Address seen_at;   // the one at which that shows
-    Address cause;     // another that the path must pass, or NO_ADDRESS
-    const char *message;
-    AddressList path;
-} Breach;
-
-typedef AB_ARRAY(Breach) Breaches;
-
 // What a call does, beyond its convention.
 typedef struct Summary {
     VariableSet changed;
     VariableSet mentioned; // by its code and by the helpers that it calls
     int32_t pops;
+    bool returns; // on some path, with the stack pointer right
+    bool uses_stack;
+    bool saves_context;   // it puts preserved registers in memory that is not its stack
     bool is_faulty;       // by itself
     bool is_rough;        // a cycle of calls made `changed` larger than it is
     bool loses_registers; // preserved ones
@@ -59,6 +49,36 @@ typedef struct Summary {
     bool needs_alignment; // it hands its stack on to outside code
     bool needs_context;   // it writes to its caller's frame, or jumps where its caller says
 } Summary;
+
+// Preserved registers that every caller of a function has saved, as if they were not preserved.
+typedef struct CallerSaves {
+    VariableSet variables;
+    bool has_caller;
+} CallerSaves;
+
+static inline void ab_add_caller(CallerSaves *saves, const VariableSet *saved) {
+    for (size_t i = 0; i < AB_COUNT(saved->words); i++)
+        saves->variables.words[i] =
+            saved->words[i] & (saves->has_caller ? saves->variables.words[i] : UINT64_MAX);
+    saves->has_caller = true;
+}
+
+// What the members of an archive have shown of a global function, which links them.
+typedef struct Neighbour {
+    VariableSet changed;
+    CallerSaves saves;
+    uint8_t definitions; // 0, 1, or 2 for several
+    bool is_private;     // it takes arguments where the convention has none
+    bool is_label;       // inside a function
+    bool ignores_stack;  // and only its own library can call it
+} Neighbour;
+
+typedef struct Neighbourhood {
+    Arena *arena;
+    Table by_name;
+    IndexList put_off; // members with errors
+    bool is_complete;
+} Neighbourhood;
 
 typedef enum Standing {
     STANDING_UNSEEN,
@@ -75,6 +95,8 @@ typedef struct Subject {
     const Placement *placement; // NULL without a prototype
     Summary summary;
     Breaches breaches;
+    const Neighbour *neighbour; // or NULL
+    CallerSaves saves;          // for an import
     uint32_t exempt;
     uint8_t standing; // a Standing
     bool has_own_convention;
@@ -103,7 +125,8 @@ typedef struct Examination {
     Table notes;           // see check/notes.h
     Translator *translator;
     DebugInfo *debug;
-    Subject *subjects; // by routine
+    Subject *subjects;         // by routine
+    Neighbourhood *neighbours; // NULL unless the file is an archive
 } Examination;
 
 // A report that is being made, in the checker's arena.
@@ -115,13 +138,37 @@ typedef struct Reporting {
     AB_ARRAY(const char *) failures;
 } Reporting;
 
+static inline const Routine *ab_routine_of(const Examination *exam, uint32_t index) {
+    return &exam->program->routines.items[index];
+}
+
+// Whether callers that cannot be seen may call it.
+static inline bool ab_is_entry_point(const Routine *routine, const Subject *subject) {
+    return !subject->is_private && (routine->is_global || routine->is_address_taken ||
+                                    routine->is_process_entry || subject->is_configured);
+}
+
+// The routine whose address the instruction takes, or NO_ROUTINE.
+static inline uint32_t ab_taken_by(const Examination *exam, const MachineInstruction *instruction) {
+    return instruction->marks & MARK_TAKES_ADDRESS && instruction->reference
+               ? ab_routine_at(exam->program, instruction->reference)
+               : NO_ROUTINE;
+}
+
 // subjects.c: finds each routine's convention and prototype.
 void ab_prepare_subjects(Examination *exam);
 
 // judge.c: gives each routine its standing and its breaches.
 void ab_judge_routines(Examination *exam);
 
-// report.c: puts those into words, with what the processor's own rules find.
+// excuses.c: takes back the breaches of those that need not keep their conventions.
+void ab_excuse_routines(Examination *exam);
+
+// neighbours.c: adds to what is known of the archive's symbols, and later gives that to subjects.
+void ab_note_neighbours(const Examination *exam);
+void ab_recall_neighbours(Examination *exam);
+
+// report.c: puts the rest into words, with what the processor's own rules find.
 void ab_report_routines(const Examination *exam, Reporting *reporting);
 
 // For a message.

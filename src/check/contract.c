@@ -60,6 +60,8 @@ static void sort_register(Contract *contract, uint32_t variable) {
         ab_variables_add(&contract->preserved, variable);
     else if (is_ordinary || role == ROLE_PINNED)
         ab_variables_add(&contract->clobbered, variable);
+    if (is_kept && ab_variable_is_of(contract, variable, CLASS_FLOAT))
+        ab_variables_add(&contract->preserved_vectors, variable);
     if (may_use(&convention->arguments, reg) || reg == convention->results.pointer_register)
         ab_variables_add(&contract->arguments, variable);
     if (may_be_junk && lane == 0 &&

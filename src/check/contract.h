@@ -12,6 +12,7 @@ typedef struct Contract {
     uint16_t variable_of[MAX_REGISTERS]; // the first lane, or NO_VARIABLE
 
     VariableSet preserved; // must hold their entry values at an exit
+    VariableSet preserved_vectors;
     VariableSet reserved;  // must always hold them
     VariableSet clobbered; // a call may change them
     VariableSet spoiled;   // those of them that then hold nothing

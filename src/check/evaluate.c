@@ -57,19 +57,21 @@ void ab_assign(Walk *walk, IlRef to, Fact fact) {
 
 // ---- Arithmetic ----
 
+static bool is_in_image(Fact fact) {
+    return fact.kind == FACT_ADDRESS || fact.kind == FACT_INDEXED;
+}
+
 static Fact displaced(Fact fact, int64_t by) {
     const int64_t offset = fact.offset + by;
     if (fact.kind == FACT_NUMBER)
         return ab_number_fact(offset);
+    if (is_in_image(fact))
+        return (Fact){.kind = FACT_INDEXED};
     if ((fact.kind != FACT_ENTRY && !ab_fact_on_stack(fact)) || offset < -MAX_OFFSET ||
         offset > MAX_OFFSET)
         return with_zeros(AB_MIN(ab_fact_zeros(fact), ab_number_fact(by).zeros));
     return (Fact){fact.kind, .flags = fact.flags & FACT_IS_POINTER, .zeros = fact.zeros,
                   .source = fact.source, .offset = (int32_t)offset};
-}
-
-static bool is_in_image(Fact fact) {
-    return fact.kind == FACT_ADDRESS || fact.kind == FACT_INDEXED;
 }
 
 static Fact sum(const Walk *walk, Fact x, Fact y, bool subtracts) {

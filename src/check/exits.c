@@ -24,6 +24,7 @@ static bool judge_stack_pointer(Walk *walk, ExitKind kind) {
     const int32_t excess = stack.offset - pops;
     if (stack.kind == FACT_STACK && (excess == 0 || (pops_any && excess > 0))) {
         walk->summary.pops = stack.offset;
+        walk->summary.returns = true;
         return true;
     }
     const uint32_t variable = walk->contract->stack_pointer;

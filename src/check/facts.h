@@ -34,7 +34,7 @@ enum {
     FACT_IS_MIXED = 1 << 0,   // paths bring values of different origins
     FACT_IS_UNSET = 1 << 1,   // the function has not written it since its entry or a call
     FACT_IS_FETCHED = 1 << 2, // from memory that is not followed
-    FACT_IS_CHOSEN = 1 << 3,  // among several addresses
+    FACT_IS_CHOSEN = 1 << 3,  // among several addresses; or junk, after a call to such a one
     FACT_IS_POINTER = 1 << 4, // a stack address that comes from an ordinary register
 };
 

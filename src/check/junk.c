@@ -25,6 +25,12 @@ void ab_use(Walk *walk, Fact fact, uint8_t bytes) {
             ->is_on_entry = true;
         return;
     }
+    if (fact.flags & FACT_IS_CHOSEN) {
+        ab_breach(
+            walk, CHECK_UNDECIDED, NO_VARIABLE,
+            "it counts on more than the convention says of a callee that it chooses from a table");
+        return;
+    }
     const bool is_system = fact.why == JUNK_AFTER_SYSTEM_CALL;
     ab_breach(walk, is_system ? CHECK_SYSCALL_CLOBBER : CHECK_UNDEFINED_READ, fact.source,
               "%s%s is used, but the %s at %s destroyed it",
@@ -143,7 +149,7 @@ void ab_pass_junk(Walk *walk, const IlInstr *instr, const Fact operands[3], Fact
     result->why = from.why;
     result->source = from.source;
     result->origin = from.origin;
-    result->flags = from.flags & FACT_IS_MIXED;
+    result->flags = from.flags & (FACT_IS_MIXED | FACT_IS_CHOSEN);
 }
 
 // Shuffles and conversions often name a vector of which they need nothing. Arithmetic does not.

@@ -64,7 +64,8 @@ static void report_exposure(Walk *walk, const Slot *slot) {
 Fact ab_load_fact(Walk *walk, Fact address, uint32_t size) {
     ab_use(walk, address, ALL_BYTES);
     if (!ab_fact_on_stack(address))
-        return (Fact){.flags = FACT_IS_FETCHED};
+        return (Fact){.flags =
+                          FACT_IS_FETCHED | (address.kind == FACT_INDEXED ? FACT_IS_CHOSEN : 0)};
     if (is_below(address, ab_stack_pointer(walk), 0))
         note_access(walk, address, false);
     Slot *slot = ab_slot_at(&walk->state, address.source, address.offset);
@@ -149,6 +150,8 @@ static void store_elsewhere(Walk *walk, uint32_t size, Fact value) {
     walk->puts_return_away |= value.kind == FACT_RETURN;
     if (value.kind == FACT_ENTRY)
         ab_variables_add(&walk->put_away, value.source);
+    walk->summary.saves_context |=
+        value.kind == FACT_ENTRY && ab_variables_have(&walk->contract->preserved, value.source);
     const uint8_t bytes = (uint8_t)(size >= 8 ? ALL_BYTES : (1U << size) - 1);
     if (((value.junk & bytes) == bytes || value.why == JUNK_UPPER_BITS) &&
         !is_saved_register(walk, value))
@@ -194,7 +197,7 @@ void ab_store_fact(Walk *walk, Fact address, uint32_t size, Fact value) {
     // Storing zero far below the stack pointer probes the stack.
     if (is_below(address, stack, 0) && !(value.kind == FACT_NUMBER && value.offset == 0))
         note_access(walk, address, true);
-    walk->accesses.has_stored = true;
+    walk->accesses.has_stored = walk->summary.uses_stack = true;
     forget(state, address, size);
     value = as_stored(walk, value, size);
     Fact home_end = stack;

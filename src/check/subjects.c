@@ -2,6 +2,7 @@
 #include "check/checker.h"
 
 #include "check/notes.h"
+#include "il/build.h"
 
 // Each dialect holds a reference to its convention.
 static Dialect *dialect_of(const Examination *exam, const Convention *convention) {
@@ -20,6 +21,7 @@ static Dialect *dialect_of(const Examination *exam, const Convention *convention
     Arena *arena = &checker->arena;
     Dialect *dialect = AB_NEW(arena, Dialect);
     dialect->contract = ab_contract_new(arena, convention, binary->decoder);
+    dialect->module = ab_il_module_new(arena, convention);
     dialect->libc = ab_libc_new(arena, &convention->model);
     dialect->header = ab_scope_new(arena, &convention->model);
     if (checker->header)

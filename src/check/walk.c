@@ -66,28 +66,36 @@ typedef struct Solver {
     Body *body;
     Arrival **arrivals; // by block
     Worklist list;
+    const BlockTests *tests; // or NULL
+    Outcomes outcomes;       // of the visit in progress
 } Solver;
 
 // The arrival that the current state joins, or the empty link for a new one.
-static Arrival **arrival_for(const Walk *walk, Arrival **first, bool closes_loop) {
+static Arrival **arrival_for(const Walk *walk, Arrival **list, Outcomes outcomes,
+                             bool closes_loop) {
     const Fact stack = ab_stack_pointer(walk);
     const uint32_t cell = walk->cell_of[walk->contract->stack_pointer];
-    Arrival **link = first;
+    Arrival **link = list, **first = NULL;
     uint32_t count = 0;
     bool is_comparable = !closes_loop;
-    for (; *link; link = &(*link)->next, count++) {
+    for (; *link; link = &(*link)->next) {
+        if ((*link)->outcomes.known != outcomes.known || (*link)->outcomes.held != outcomes.held)
+            continue;
         if (ab_facts_same_value((*link)->state.cells[cell], stack))
             return link;
         is_comparable &= (*link)->state.cells[cell].source == stack.source;
+        first = count++ ? first : link;
     }
-    return is_comparable && count < MAX_ARRIVALS ? link : first;
+    return !first || (is_comparable && count < MAX_ARRIVALS) ? link : first;
 }
 
 static void arrive(Solver *solver, uint32_t from, uint32_t block) {
     Walk *walk = solver->walk;
     const uint32_t *rank = solver->body->cfg.rank;
     const bool closes_loop = rank[block] <= rank[from];
-    Arrival **link = arrival_for(walk, &solver->arrivals[block], closes_loop);
+    const uint8_t lasting = solver->tests ? (uint8_t)~solver->tests[block].renewed : 0;
+    const Outcomes outcomes = {solver->outcomes.known & lasting, solver->outcomes.held & lasting};
+    Arrival **link = arrival_for(walk, &solver->arrivals[block], outcomes, closes_loop);
     // Other bases are addresses of instructions, which are below 2 to the 31st.
     const Meeting meeting = {walk->variable_of, walk->cell_of[walk->contract->stack_pointer],
                              ~(block * (MAX_HELPER_DEPTH + 1) + walk->nesting), closes_loop};
@@ -97,6 +105,7 @@ static void arrive(Solver *solver, uint32_t from, uint32_t block) {
     if (!*link) {
         *link = AB_NEW(solver->arena, Arrival);
         (*link)->state = ab_state_copy(solver->arena, &walk->state);
+        (*link)->outcomes = outcomes;
     } else if (!ab_state_merge(&(*link)->state, &walk->state, meeting)) {
         return;
     }
@@ -119,21 +128,32 @@ static uint32_t way_to_limit(const Walk *walk, uint32_t block, Fact *limit) {
     return ab_fact_on_stack(*limit) ? test->op == IL_CNE : NO_NODE;
 }
 
+// Goes one of a branch's two ways, unless the same test has gone the other.
+static void go(Solver *solver, uint32_t block, bool is_taken) {
+    const BlockTests tests = solver->tests ? solver->tests[block] : (BlockTests){0};
+    const Outcomes before = solver->outcomes;
+    const uint8_t held = is_taken != tests.is_negated ? tests.tested : 0;
+    if (before.known & tests.tested && (before.held & tests.tested) != held)
+        return;
+    solver->outcomes = (Outcomes){before.known | tests.tested, before.held | held};
+    arrive(solver, block, ab_il_successors(solver->body->function, block)[!is_taken]);
+    solver->outcomes = before;
+}
+
 static void branch(Solver *solver, uint32_t block, const IlInstr *jump) {
     Walk *walk = solver->walk;
-    const uint32_t *successors = ab_il_successors(solver->body->function, block);
     const Fact condition = ab_fact_of(walk, jump->args[0]);
     ab_use(walk, condition, 0x0f);
     if (condition.kind == FACT_NUMBER) {
-        arrive(solver, block, successors[condition.offset == 0]);
+        go(solver, block, condition.offset != 0);
         return;
     }
     Fact limit;
     const uint32_t at_limit = way_to_limit(walk, block, &limit);
-    arrive(solver, block, successors[at_limit == 0]);
+    go(solver, block, at_limit != 0);
     if (at_limit != NO_NODE)
         *ab_cell(walk, walk->contract->stack_pointer) = limit;
-    arrive(solver, block, successors[at_limit != 0]);
+    go(solver, block, at_limit == 0);
 }
 
 static void end_block(Solver *solver, uint32_t block, const IlInstr *last) {
@@ -173,6 +193,7 @@ static void visit(Solver *solver, uint32_t block, Arrival *arrival) {
     Walk *walk = solver->walk;
     const IlFunction *function = solver->body->function;
     ab_state_assign(&walk->state, &arrival->state);
+    solver->outcomes = arrival->outcomes;
     arrival->is_waiting = false;
     arrival->breaches.count = 0;
     walk->block = block;
@@ -234,8 +255,12 @@ static void gather(const Solver *solver, Breaches *all) {
 }
 
 static void solve(Walk *walk, Arena *arena, Body *body, Breaches *all) {
-    Solver solver = {walk, arena, body, AB_NEW_ARRAY(arena, Arrival *, body->cfg.count),
-                     ab_worklist_new(arena, &body->cfg, FLOW_FORWARD)};
+    Solver solver = {walk,
+                     arena,
+                     body,
+                     AB_NEW_ARRAY(arena, Arrival *, body->cfg.count),
+                     ab_worklist_new(arena, &body->cfg, FLOW_FORWARD),
+                     .tests = walk->tests && walk->nesting == 0 ? walk->tests->blocks : NULL};
     walk->body = body;
     body->is_active = true;
     arrive(&solver, 0, 0);
@@ -326,25 +351,57 @@ static void choose_variables(Walk *walk, const Body *body) {
     }
 }
 
+static Breaches walk_body(Walk *walk, Body *body) {
+    walk->state.slots = ab_alloc_raw(walk->arena, MAX_SLOTS * sizeof(Slot));
+    walk->steps_left = STEPS_FOR_HELPERS + (int64_t)body->function->instrs.count * STEPS_PER_INSTR;
+    choose_variables(walk, body);
+    Breaches all = {0};
+    do {
+        make_cells(walk);
+        ab_enter(walk, body->routine);
+        solve(walk, walk->arena, body, &all);
+    } while (walk->must_restart);
+    if (walk->steps_left <= 0) {
+        walk->breaches = &all;
+        ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE, "it has too many paths to follow");
+    }
+    return all;
+}
+
+// Walks again, without the paths on which one test goes both ways.
+static void rule_out_paths(const Walk *start, Body *body, Breaches *breaches, Summary *summary) {
+    VariableSet changed = start->contract->clobbered;
+    for (uint32_t i = 0; i < body->routine->callees.count; i++)
+        ab_variables_join(&changed,
+                          &start->exam->subjects[body->routine->callees.items[i]].summary.changed);
+    const TestGroups groups = ab_find_repeated_tests(start->arena, body->routine, body->function,
+                                                     start->contract, changed);
+    for (uint32_t i = 0; i < groups.count && ab_count_errors(breaches) > 0; i++) {
+        Walk walk = *start;
+        walk.tests = &groups.items[i];
+        memset(body->temp_visits, 0, body->function->temps.count * sizeof(uint32_t));
+        Breaches fewer = walk_body(&walk, body);
+        if (walk.steps_left <= 0 || ab_count_errors(&fewer) >= ab_count_errors(breaches))
+            continue;
+        walk.breaches = &fewer;
+        if (walk.tests->reads_memory)
+            ab_breach(&walk, CHECK_UNDECIDED, NO_VARIABLE,
+                      "it keeps its convention only if memory stays the same between two tests");
+        *breaches = fewer;
+        *summary = walk.summary;
+    }
+}
+
 Breaches ab_walk_routine(Examination *exam, uint32_t routine, const Contract *contract,
                          Summary *summary) {
     Subject *subject = &exam->subjects[routine];
-    Walk walk = {exam, exam->scratch, subject, contract,
-                 .placement = contract == subject->contract ? subject->placement : NULL};
-    Body *body = body_of(&walk, routine);
-    walk.state.slots = ab_alloc_raw(walk.arena, MAX_SLOTS * sizeof(Slot));
-    walk.steps_left = STEPS_FOR_HELPERS + (int64_t)body->function->instrs.count * STEPS_PER_INSTR;
-    choose_variables(&walk, body);
-    Breaches all = {0};
-    do {
-        make_cells(&walk);
-        ab_enter(&walk, body->routine);
-        solve(&walk, walk.arena, body, &all);
-    } while (walk.must_restart);
-    if (walk.steps_left <= 0) {
-        walk.breaches = &all;
-        ab_breach(&walk, CHECK_UNDECIDED, NO_VARIABLE, "it has too many paths to follow");
-    }
+    Walk start = {exam, exam->scratch, subject, contract,
+                  .placement = contract == subject->contract ? subject->placement : NULL};
+    Body *body = body_of(&start, routine);
+    Walk walk = start;
+    Breaches breaches = walk_body(&walk, body);
     *summary = walk.summary;
-    return all;
+    if (ab_count_errors(&breaches) > 0 && !ab_reads_on_entry(&breaches, NO_VARIABLE))
+        rule_out_paths(&start, body, &breaches, summary);
+    return breaches;
 }

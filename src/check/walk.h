@@ -5,6 +5,7 @@
 
 #include "binary/unwind.h"
 #include "check/checker.h"
+#include "check/conditions.h"
 #include "check/facts.h"
 #include "il/cfg.h"
 
@@ -20,10 +21,17 @@ typedef struct Body {
     bool is_active;
 } Body;
 
-// What arrives at a block. Paths that bring different stack pointers are kept apart.
+// Which of a group of tests a path has met, and which of those held: see check/conditions.h.
+typedef struct Outcomes {
+    uint8_t known;
+    uint8_t held;
+} Outcomes;
+
+// What arrives at a block. Paths that bring different stack pointers or outcomes are kept apart.
 typedef struct Arrival {
     struct Arrival *next;
     State state;
+    Outcomes outcomes;
     Breaches breaches; // of the latest visit, which is the one that counts
     bool is_waiting;
 } Arrival;
@@ -45,6 +53,7 @@ typedef struct Walk {
     const Placement *placement; // or NULL
     Summary summary;
     AB_ARRAY(Body *) bodies;
+    const TestGroup *tests; // of the routine itself, or NULL
 
     // Only the variables that matter have cells. If more turn out to, the walk starts again.
     VariableSet followed;

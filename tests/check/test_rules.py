@@ -39,6 +39,31 @@ X86_64 = [
     ("mov [rsp-128], rdi; mov rax, [rsp-128]; ret", []),
     ("mov [rsp-136], rdi; ret", ["below-stack"]),
     (CALL.format("mov [rsp-16], rdi; call outside; mov rax, [rsp-16]"), ["below-stack"]),
+    # Two tests of one condition
+    ("test edi, edi; jz 1f; push rbx; mov ebx, 1; 1: test edi, edi; jz 2f; pop rbx; 2: ret", []),
+    ("mov ecx, edi; test edi, edi; jz 1f; mov [rsp-8], rbx; mov ebx, 1; 1: cmp ecx, 0; jne 2f; ret;"
+     "2: mov rbx, [rsp-8]; ret", []),
+    ("cmp edi, 4; jl 1f; push rbx; 1: jge 2f; ret; 2: pop rbx; ret", []),
+    ("test edi, edi; jz 1f; push rbx; 1: test esi, esi; jz 2f; push rbp; 2: test esi, esi; jz 3f;"
+     "pop rbp; 3: test edi, edi; jz 4f; pop rbx; 4: ret", []),
+    ("cmp byte ptr [rdi], 0; jz 1f; push rbx; 1: cmp byte ptr [rdi], 0; jz 2f; pop rbx; 2: ret",
+     ["unanalysed"]),
+    ("test edi, edi; jz 1f; push rbx; 1: dec edi; test edi, edi; jz 2f; pop rbx; 2: ret",
+     ["stack-balance rsp"]),
+    ("test edi, edi; jz 1f; push rbx; 1: test edi, edi; jnz 2f; pop rbx; 2: ret",
+     ["stack-balance rsp"]),
+    ("1: test edi, edi; jnz 2f; ret; 2: dec edi; jz 3f; jmp 1b; 3: mov ebx, 1; ret",
+     ["preserved-register rbx"]),
+    # Entry points that are no functions of the convention
+    (".cfi_startproc; .cfi_adjust_cfa_offset 16; add rsp, 16; jmp [rdi]; .cfi_endproc",
+     ["unanalysed"]),
+    (".cfi_startproc; .cfi_adjust_cfa_offset 8; push rbx; pop rbx; .cfi_adjust_cfa_offset -8; ret;"
+     ".cfi_endproc", ["unwind-info"]),
+    ("mov rsp, rbx; ret", ["unanalysed"]),
+    ("mov [rdi], rbx; mov rax, rbp; xor rax, [rsi]; mov [rdi+8], rax; ret", ["unanalysed"]),
+    ("ret; .globl version; version: .short 0x0113; .byte 2, 3; .globl g; g: ret", ["unanalysed"]),
+    (CALL.format("lea rax, [rip+1f]; call [rax+rdi*8]; mov eax, [rsi]") + "; .data; 1: .quad 0",
+     ["unanalysed"]),
     # Helpers
     ("call 1f; ret; 1: xor eax, eax; ret", []),
     ("call 1f; ret; 1: call outside; ret", []),
@@ -122,6 +147,8 @@ X86_64 = [
      ".cfi_def_cfa_offset 8; ret; .cfi_endproc; .cfi_startproc; .cfi_def_cfa_offset 16;"
      "1: mov [rsi], edi; .cfi_endproc; .cfi_startproc; .cfi_def_cfa_offset 48; call abort;"
      ".cfi_endproc", []),
+    (".cfi_startproc; test edi, edi; jz 1f; ret; .cfi_endproc; .cfi_startproc; f.cold: 1: inc esi;"
+     ".cfi_endproc; .type g, @function; g: mov ebx, 1; ret", ["unanalysed"]),
     # An exported label, as in QEMU's safe_syscall_base
     (".cfi_startproc; push rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16; mov rbp, rdi;"
      ".globl mark; mark: mov eax, [rbp]; pop rbp; .cfi_def_cfa_offset 8; ret; .cfi_endproc;"
@@ -248,6 +275,33 @@ class Rules(CheckTest):
         self.assertEqual([each["severity"] for each in self.report(path)["findings"]], ["warning"])
         self.assertEqual(findings(self.report("-c", "x86_64-windows", path)),
                          ["preserved-register rsi", "undefined-read rdi"])
+
+    def check_archive(self, caller, callee, expected, *options):
+        path = self.folder / "lib.a"
+        run("ar", "rc", path, self.function(caller), self.function(callee, name="g"))
+        with self.subTest(caller=caller, callee=callee):
+            self.assertEqual(findings(self.report(*options, path)), expected)
+
+    def test_members_of_an_archive_are_linked(self):
+        keeps_rsi = CALL.format("call g; mov eax, [rsi]")
+        self.check_archive(keeps_rsi, "mov eax, edi; ret", [])
+        self.check_archive(keeps_rsi, "mov esi, edi; ret", ["undefined-read rsi"])
+        self.check_archive(keeps_rsi, ".weak g; ret", ["undefined-read rsi"])
+        self.check_archive("call g; ret", ".hidden g; ret", [])
+        self.check_archive("call g; ret", ".hidden g; movaps [rsp-24], xmm0; ret",
+                           ["stack-alignment rsp"])
+        self.check_archive("call g.rest; ret",
+                           "nop; .globl g.rest; .type g.rest, @function; g.rest: ret",
+                           ["unanalysed"])
+
+    def test_callers_in_an_archive_may_save_vectors_for_their_callee(self):
+        slots = [(f"xmm{n}", f"[rsp+{16 * n}]") for n in range(6, 16)]
+        saves = "".join(f"movaps {slot}, {name};" for name, slot in slots)
+        restores = "".join(f"movaps {name}, {slot};" for name, slot in slots)
+        for body, expected in [(f"{saves} call g; {restores}", "unanalysed"),
+                               ("call g;", "preserved-register xmm9")]:
+            self.check_archive(f"sub rsp, 264; {body} add rsp, 264; ret", "pxor xmm9, xmm9; ret",
+                               [expected], "-c", "x86_64-windows")
 
     def test_a_convention_of_the_users_own(self):
         own = self.write("own.abi", "extends x86_64-sysv\npinned constant table r11\n")

@@ -187,6 +187,8 @@ static Flow flow_of(const ZydisDecodedInstruction *info) {
 static uint16_t marks_of(const ZydisDecodedInstruction *info) {
     if (info->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED)
         return info->mnemonic == X64_IS(HLT) ? 0 : MARK_UNLIKELY;
+    if (info->mnemonic == X64_IS(RET) && info->raw.imm[0].value.u % 4 != 0)
+        return MARK_UNLIKELY;
     if (info->mnemonic == X64_IS(ENDBR64))
         return MARK_PADDING;
     switch (info->meta.category) {
