@@ -6,6 +6,8 @@
 
 #include "binary/translate.h"
 
+typedef AB_ARRAY(AddressRange) Extents;
+
 // What is known of a routine while they are being found.
 typedef struct RoutineState {
     // Only the unwind data says that it starts a function, so it may be a cold part of one.
@@ -13,7 +15,10 @@ typedef struct RoutineState {
     bool is_absorbed; // a branch from another routine has taken it in
     bool is_resumed;  // only a helper's jump through a register enters it
     bool is_pending;
-    bool has_open_jumps; // indirect ones, which have not been looked into
+    bool has_open_jumps;   // indirect ones, which have not been looked into
+    bool is_changed;       // since it was last asked whether it returns
+    uint8_t call_evidence; // for ab_guess_noreturn_imports
+    Extents extents;       // cover its instructions, and little else
 } RoutineState;
 
 // Where one indirect jump goes.
@@ -80,9 +85,12 @@ bool ab_answer_jumps(Finder *finder, const Routine *routine, JumpAnswers *answer
 JumpAnswer *ab_answer_at(const JumpAnswers *answers, Address at);
 
 // Sets `noreturn` for each routine from which no path returns.
-void ab_find_noreturn(Finder *finder);
+void ab_find_noreturn(Finder *finder, bool is_first);
 
-// Sets it for each import after whose calls the compiler never left anything to return to.
+// Notes what follows one of the routine's `departures`.
+void ab_note_departure(Finder *finder, const Routine *routine, uint32_t index);
+
+// Sets `noreturn` for each import after whose calls the compiler never left anything to return to.
 void ab_guess_noreturn_imports(Finder *finder);
 
 // Whether a function of this name, even one that the file defines, leaves by other means.

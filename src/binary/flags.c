@@ -30,7 +30,7 @@ static uint8_t live_at_entry(const Translation *t, Address address) {
 }
 
 // The flags that are live where the instruction jumps to.
-static uint8_t live_at_targets(const Translation *t, const MachineInstruction *instruction) {
+static inline uint8_t live_at_targets(const Translation *t, const MachineInstruction *instruction) {
     if (instruction->flow == FLOW_JUMP)
         return t->live_before[instruction->target];
     uint8_t live = instruction->flow == FLOW_RETURN ? t->routine->flags_out : 0;
@@ -56,18 +56,19 @@ static uint8_t flags_used(const Translation *t, uint32_t index) {
 // Flags seldom live round a loop, so a second pass is needed only if one is live at a label.
 static bool update_live_flags(Translation *t) {
     const Routine *routine = t->routine;
+    uint8_t *before = t->live_before, *after = t->live_after;
     bool changed = false;
     for (uint32_t i = routine->instruction_count; i-- > 0;) {
         const MachineInstruction *instruction = &routine->instructions[i];
         uint8_t live = live_at_targets(t, instruction);
         if (ab_goes_on(instruction))
-            live |= t->live_before[ab_next_instruction(routine, i)];
-        t->live_after[i] = live;
+            live |= before[ab_next_instruction(routine, i)];
+        after[i] = live;
         if (instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL)
             live = instruction->flow == FLOW_CALL ? live_at_entry(t, instruction->reference) : 0;
         live = (uint8_t)((live & ~instruction->flags_written) | flags_used(t, i));
-        changed |= live != t->live_before[i] && instruction->marks & MARK_LABEL;
-        t->live_before[i] = live;
+        changed |= live != before[i] && instruction->marks & MARK_LABEL;
+        before[i] = live;
     }
     return changed;
 }
@@ -101,8 +102,9 @@ static void give_flags(Program *program, uint32_t index, uint8_t flags, uint32_t
         return;
     routine->flags_out |= flags;
     program->passes_flags = true;
-    for (uint32_t i = 0; i < routine->instruction_count; i++) {
-        const MachineInstruction *instruction = &routine->instructions[i];
+    for (uint32_t i = 0; i < routine->departures.count; i++) {
+        const MachineInstruction *instruction =
+            &routine->instructions[routine->departures.items[i]];
         if (instruction->flow == FLOW_TAIL_CALL)
             give_flags(program, instruction->target, flags, depth + 1);
         if (instruction->marks & MARK_FALLS_OUT)
@@ -116,10 +118,13 @@ void ab_find_passed_flags(Program *program) {
         Routine *routine = &program->routines.items[i];
         routine->flags_in = read_soon(routine, routine->entry_index);
         program->passes_flags |= routine->flags_in != 0;
-        for (uint32_t j = 0; j < routine->instruction_count; j++)
-            if (routine->instructions[j].flow == FLOW_CALL && ab_goes_on(&routine->instructions[j]))
-                give_flags(program, routine->instructions[j].target,
-                           read_soon(routine, ab_next_instruction(routine, j)), 0);
+        for (uint32_t j = 0; j < routine->departures.count; j++) {
+            const uint32_t at = routine->departures.items[j];
+            const MachineInstruction *call = &routine->instructions[at];
+            if (call->flow == FLOW_CALL && ab_goes_on(call))
+                give_flags(program, call->target,
+                           read_soon(routine, ab_next_instruction(routine, at)), 0);
+        }
     }
 }
 

@@ -110,6 +110,10 @@ static void pass_on(Search *search, CodePosition at) {
 static void step(Search *search, CodePosition at) {
     const Routine *routine = ab_finder_routine(search->finder, at.routine);
     const MachineInstruction *instruction = &routine->instructions[at.instruction];
+    // Only the instruction before it leads to one that is no label.
+    while (instruction->flow == FLOW_NEXT && ab_goes_on(instruction) &&
+           !(instruction[1].marks & MARK_LABEL))
+        instruction = &routine->instructions[++at.instruction];
     if (instruction->flow != FLOW_CALL || instruction->marks & MARK_CONDITIONAL)
         pass_on(search, at);
     switch (instruction->flow) {
@@ -146,7 +150,9 @@ static void run(Search *search) {
     }
 }
 
-void ab_find_noreturn(Finder *finder) {
+// With `trusts_unchanged`, a routine that returned and has not been traced since still does. Says
+// whether any was found not to.
+static bool search_routines(Finder *finder, bool trusts_unchanged) {
     Arena *arena = finder->scratch;
     const uint32_t count = finder->program->routines.count;
     Search search = {finder, arena, AB_NEW_ARRAY(arena, bool, count),
@@ -158,7 +164,8 @@ void ab_find_noreturn(Finder *finder) {
         // does.
         const bool is_replaceable = finder->binary->kind == BINARY_RELOCATABLE && routine->symbol &&
                                     routine->symbol->is_weak;
-        if (!routine->instructions || routine->problem || is_replaceable || routine->has_handlers)
+        if (!routine->instructions || routine->problem || is_replaceable || routine->has_handlers ||
+            (trusts_unchanged && !finder->states.items[i].is_changed))
             note_return(&search, i);
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -169,9 +176,20 @@ void ab_find_noreturn(Finder *finder) {
         reach(&search, i, routine->entry_index);
         run(&search);
     }
-    for (uint32_t i = 0; i < count; i++)
-        ab_finder_routine(finder, i)->noreturn = !search.returns[i];
+    bool found = false;
+    for (uint32_t i = 0; i < count; i++) {
+        Routine *routine = ab_finder_routine(finder, i);
+        found |= !search.returns[i] && !routine->noreturn;
+        routine->noreturn = !search.returns[i];
+        finder->states.items[i].is_changed = false;
+    }
     ab_arena_reset(arena);
+    return found;
+}
+
+void ab_find_noreturn(Finder *finder, bool is_first) {
+    if (is_first || search_routines(finder, true))
+        search_routines(finder, false);
 }
 
 // Whether all that follows the call is padding, and then code that a jump leads to.
@@ -185,27 +203,23 @@ static bool is_followed_by_label(const Routine *routine, uint32_t index) {
     return true;
 }
 
+enum { ENDS_A_FUNCTION = 1, IS_RETURNED_FROM = 2 };
+
+void ab_note_departure(Finder *finder, const Routine *routine, uint32_t index) {
+    const MachineInstruction *call = &routine->instructions[index];
+    if (call->flow == FLOW_CALL && call->marks & MARK_NO_RETURN)
+        finder->states.items[call->target].call_evidence |= ENDS_A_FUNCTION;
+    else if (call->flow == FLOW_TAIL_CALL ||
+             (call->flow == FLOW_CALL && !is_followed_by_label(routine, index)))
+        finder->states.items[call->target].call_evidence |= IS_RETURNED_FROM;
+}
+
+// glibc's error() and error_at_line() return or not by their first argument.
 void ab_guess_noreturn_imports(Finder *finder) {
-    enum { ENDS_A_FUNCTION = 1, IS_RETURNED_FROM = 2 };
-    const uint32_t count = finder->program->routines.count;
-    uint8_t *evidence = ab_alloc(finder->scratch, count);
-    for (uint32_t i = 0; i < count; i++) {
-        const Routine *routine = ab_finder_routine(finder, i);
-        for (uint32_t j = 0; j < routine->instruction_count; j++) {
-            const MachineInstruction *call = &routine->instructions[j];
-            if (call->flow == FLOW_CALL && call->marks & MARK_NO_RETURN)
-                evidence[call->target] |= ENDS_A_FUNCTION;
-            else if (call->flow == FLOW_TAIL_CALL ||
-                     (call->flow == FLOW_CALL && !is_followed_by_label(routine, j)))
-                evidence[call->target] |= IS_RETURNED_FROM;
-        }
-    }
-    // glibc's error() and error_at_line() return or not by their first argument.
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < finder->program->routines.count; i++) {
         Routine *routine = ab_finder_routine(finder, i);
-        if (routine->is_external && evidence[i] == ENDS_A_FUNCTION &&
+        if (routine->is_external && finder->states.items[i].call_evidence == ENDS_A_FUNCTION &&
             !ab_has_prefix(routine->symbol->name, "error"))
             routine->noreturn = true;
     }
-    ab_arena_reset(finder->scratch);
 }

@@ -5,6 +5,12 @@
 
 enum { MAX_DECODE_CACHE = 1 << 19 };
 
+// Copies an array's items to `arena`, with no room to spare.
+#define MOVE_ARRAY(arena, array)                                                                   \
+    ((array)->capacity = (array)->count,                                                           \
+     (array)->items =                                                                              \
+         ab_duplicate(arena, (array)->items, (array)->count * sizeof *(array)->items))
+
 uint32_t ab_routine_at(const Program *program, Address address) {
     return ab_map_find(&program->routine_of, address);
 }
@@ -70,17 +76,9 @@ static Address callee_address(const MachineInstruction *instruction) {
                : NO_ADDRESS;
 }
 
-static void note_instruction(Finder *finder, const Routine *routine,
-                             MachineInstruction *instruction, RoutineState *state) {
-    const Address address = instruction->address;
+static void note_reference(Finder *finder, const Routine *routine,
+                           MachineInstruction *instruction) {
     const Address reference = instruction->reference;
-    if (ab_set_has(&finder->entries, address) && address != routine->entry)
-        finder->states.items[ab_routine_at(finder->program, address)].is_absorbed = true;
-    if (instruction->marks & MARK_FALLS_OUT)
-        ab_add_routine(finder, address + instruction->length, false);
-    state->has_open_jumps |= instruction->flow == FLOW_INDIRECT_JUMP && !finder->follows_jumps;
-    if (reference == NO_ADDRESS || instruction->flow == FLOW_JUMP)
-        return;
     if (callee_address(instruction) != NO_ADDRESS) {
         instruction->target = ab_add_routine(finder, reference, false);
         return;
@@ -91,33 +89,60 @@ static void note_instruction(Finder *finder, const Routine *routine,
         ab_note_pointer(finder, reference);
 }
 
-// Moves what was traced out of the scratch arena, and follows up what it refers to.
+// Follows up what the instructions refer to, and notes all that later rounds ask of them.
+static void note_instructions(Finder *finder, uint32_t index, Routine *routine) {
+    enum { MAX_GAP = 256 };
+    Extents extents = {0};
+    bool has_open_jumps = false;
+    routine->departures = (IndexList){0};
+    routine->vector_lanes = 0;
+    for (uint32_t i = 0; i < routine->instruction_count; i++) {
+        MachineInstruction *instruction = &routine->instructions[i];
+        const Address address = instruction->address;
+        if (i == 0 || address - instruction[-1].address > MAX_GAP)
+            AB_PUSH(finder->scratch, &extents, (AddressRange){.start = address});
+        extents.items[extents.count - 1].end = address + 1;
+        routine->vector_lanes = AB_MAX(routine->vector_lanes, instruction->vector_lanes);
+        has_open_jumps |= instruction->flow == FLOW_INDIRECT_JUMP && !finder->follows_jumps;
+        if (ab_set_has(&finder->entries, address) && address != routine->entry)
+            finder->states.items[ab_routine_at(finder->program, address)].is_absorbed = true;
+        if (instruction->marks & MARK_FALLS_OUT)
+            ab_add_routine(finder, address + instruction->length, false);
+        if (instruction->reference != NO_ADDRESS && instruction->flow != FLOW_JUMP)
+            note_reference(finder, routine, instruction);
+        if (callee_address(instruction) != NO_ADDRESS || instruction->marks & MARK_FALLS_OUT) {
+            AB_PUSH(finder->scratch, &routine->departures, i);
+            ab_note_departure(finder, routine, i);
+        }
+    }
+    RoutineState *state = &finder->states.items[index];
+    state->has_open_jumps = has_open_jumps;
+    state->is_changed = true;
+    state->extents = extents;
+    MOVE_ARRAY(finder->arena, &state->extents);
+}
+
+// Moves what was traced out of the scratch arena.
 static void keep_routine(Finder *finder, uint32_t index, Routine traced) {
     Arena *arena = &finder->program->arena;
-    RoutineState found = {0};
-    for (uint32_t i = 0; i < traced.instruction_count; i++)
-        note_instruction(finder, &traced, &traced.instructions[i], &found);
-    finder->states.items[index].has_open_jumps = found.has_open_jumps;
+    note_instructions(finder, index, &traced);
     if (finder->states.items[index].is_resumed && !traced.problem) {
         traced.problem = "a helper jumps back to it through a register";
         traced.problem_at = traced.entry;
     }
-    traced.tables.items =
-        ab_duplicate(arena, traced.tables.items, traced.tables.count * sizeof(JumpTable));
+    MOVE_ARRAY(arena, &traced.departures);
+    MOVE_ARRAY(arena, &traced.tables);
     for (JumpTable *table = traced.tables.items; table < traced.tables.items + traced.tables.count;
          table++) {
-        IndexList *targets = &table->targets;
-        targets->items = ab_duplicate(arena, targets->items, targets->count * sizeof(uint32_t));
-        for (uint32_t i = 0; i < targets->count; i++)
-            ab_set_add(&finder->labels, traced.instructions[targets->items[i]].address);
+        MOVE_ARRAY(arena, &table->targets);
+        for (uint32_t i = 0; i < table->targets.count; i++)
+            ab_set_add(&finder->labels, traced.instructions[table->targets.items[i]].address);
     }
     Routine *routine = ab_finder_routine(finder, index);
     const size_t size = traced.instruction_count * sizeof(MachineInstruction);
-    MachineInstruction *kept = routine->instructions;
-    if (traced.instruction_count > routine->instruction_count) {
-        kept = ab_heap_alloc(size);
-        free(routine->instructions);
-    }
+    MachineInstruction *kept = traced.instruction_count > routine->instruction_count
+                                   ? ab_alloc_raw(arena, size)
+                                   : routine->instructions;
     traced.instructions = memcpy(kept, traced.instructions, size);
     *routine = traced;
     ab_arena_reset(finder->scratch);
@@ -159,19 +184,34 @@ static bool has_outgrown_table(const Finder *finder, const Routine *routine) {
     return false;
 }
 
-// Whether tracing the routine again would give something else.
-static bool is_stale(const Finder *finder, const Routine *routine) {
-    for (uint32_t i = 0; i < routine->instruction_count; i++) {
-        const MachineInstruction *instruction = &routine->instructions[i];
-        if (instruction->flow == FLOW_CALL &&
-            ab_finder_routine(finder, instruction->target)->noreturn &&
-            !(instruction->marks & (MARK_NO_RETURN | MARK_CONDITIONAL)))
-            return true;
-        if (ab_set_has(&finder->entries, instruction->address) && i != routine->entry_index &&
-            ab_is_certain_entry(finder, instruction->address))
+static bool goes_past_noreturn(const Finder *finder, const Routine *routine) {
+    for (uint32_t i = 0; i < routine->departures.count; i++) {
+        const MachineInstruction *call = &routine->instructions[routine->departures.items[i]];
+        if (call->flow == FLOW_CALL && ab_finder_routine(finder, call->target)->noreturn &&
+            !(call->marks & (MARK_NO_RETURN | MARK_CONDITIONAL)))
             return true;
     }
-    return has_outgrown_table(finder, routine);
+    return false;
+}
+
+static bool holds_another(const Finder *finder, const Routine *routine, AddressRange extent) {
+    for (Address at = extent.start;
+         (at = ab_set_next(&finder->entries, at, extent.end)) < extent.end; at++)
+        if (at != routine->entry && ab_instruction_at(routine, at) &&
+            ab_is_certain_entry(finder, at))
+            return true;
+    return false;
+}
+
+// Whether tracing the routine again would give something else.
+static bool is_stale(const Finder *finder, uint32_t index) {
+    const Routine *routine = ab_finder_routine(finder, index);
+    const RoutineState *state = &finder->states.items[index];
+    for (uint32_t i = 0; i < state->extents.count; i++)
+        if (holds_another(finder, routine, state->extents.items[i]))
+            return true;
+    return state->has_open_jumps || goes_past_noreturn(finder, routine) ||
+           has_outgrown_table(finder, routine);
 }
 
 static void find_routines(Finder *finder, const Progress *progress, uint64_t code_size) {
@@ -186,13 +226,10 @@ static void find_routines(Finder *finder, const Progress *progress, uint64_t cod
     finder->follows_jumps = true;
     uint32_t pointers_seen = 0;
     for (uint32_t round = 0; round < MAX_ROUNDS; round++) {
-        ab_find_noreturn(finder);
-        for (uint32_t i = 0; i < finder->program->routines.count; i++) {
-            RoutineState *state = &finder->states.items[i];
-            if (!is_dropped(finder, i) &&
-                (state->has_open_jumps || is_stale(finder, ab_finder_routine(finder, i))))
+        ab_find_noreturn(finder, round == 0);
+        for (uint32_t i = 0; i < finder->program->routines.count; i++)
+            if (!is_dropped(finder, i) && is_stale(finder, i))
                 make_pending(finder, i);
-        }
         if (finder->pending.count == 0 && pointers_seen == finder->pointers.count)
             break;
         trace_pending(finder, NULL, 0);
@@ -218,15 +255,14 @@ static void link_calls(Program *program, uint32_t index, uint32_t *last_caller, 
                        Arena *scratch) {
     Routine *routine = &program->routines.items[index];
     callees->count = 0;
-    for (uint32_t i = 0; i < routine->instruction_count; i++) {
-        MachineInstruction *instruction = &routine->instructions[i];
-        program->vector_lanes = AB_MAX(program->vector_lanes, instruction->vector_lanes);
+    program->vector_lanes = AB_MAX(program->vector_lanes, routine->vector_lanes);
+    for (uint32_t i = 0; i < routine->departures.count; i++) {
+        MachineInstruction *instruction = &routine->instructions[routine->departures.items[i]];
         const Address addresses[] = {callee_address(instruction),
                                      instruction->marks & MARK_FALLS_OUT
                                          ? instruction->address + instruction->length
                                          : NO_ADDRESS};
-        for (uint32_t which = 0; (addresses[0] | addresses[1]) != NO_ADDRESS && which < 2;
-             which++) {
+        for (uint32_t which = 0; which < AB_COUNT(addresses); which++) {
             const uint32_t callee = ab_routine_at(program, addresses[which]);
             if (callee == NO_ROUTINE)
                 continue;
@@ -237,22 +273,17 @@ static void link_calls(Program *program, uint32_t index, uint32_t *last_caller, 
             last_caller[callee] = index + 1;
         }
     }
-    routine->callees = (IndexList){
-        ab_duplicate(&program->arena, callees->items, callees->count * sizeof(uint32_t)),
-        callees->count, callees->count};
+    routine->callees = *callees;
+    MOVE_ARRAY(&program->arena, &routine->callees);
 }
 
 static void finish(Finder *finder) {
     Program *program = finder->program;
     Routine *routines = AB_NEW_ARRAY(&program->arena, Routine, program->routines.count);
     uint32_t count = 0;
-    for (uint32_t i = 0; i < program->routines.count; i++) {
-        Routine *routine = ab_finder_routine(finder, i);
-        if (is_dropped(finder, i))
-            free(routine->instructions);
-        else
-            routines[count++] = *routine;
-    }
+    for (uint32_t i = 0; i < program->routines.count; i++)
+        if (!is_dropped(finder, i))
+            routines[count++] = *ab_finder_routine(finder, i);
     program->routines.items = routines;
     program->routines.count = program->routines.capacity = count;
     AB_SORT(program->routines, compare_routines);
@@ -318,8 +349,6 @@ void ab_program_free(void *object) {
     Program *program = object;
     if (!program)
         return;
-    for (uint32_t i = 0; i < program->routines.count; i++)
-        free(program->routines.items[i].instructions);
     ab_arena_free(&program->arena);
     free(program);
 }

@@ -32,10 +32,12 @@ typedef struct Routine {
     uint32_t instruction_count;
     uint32_t entry_index;
     AB_ARRAY(JumpTable) tables;
-    IndexList callees; // routines that it calls or jumps to, without repeats
+    IndexList departures; // the instructions that call, jump to or fall into a routine
+    IndexList callees;    // routines that it calls or jumps to, without repeats
     // Condition flags that carry a value into it, and out of it. Only assembly has any.
     uint8_t flags_in;
     uint8_t flags_out;
+    uint8_t vector_lanes; // the most that any of its instructions has
 
     bool is_external;      // an import, or a function that a resolver chooses when it is loaded
     bool is_global;        // other files can name it

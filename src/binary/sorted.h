@@ -9,13 +9,12 @@
 // How many of the addresses, which are `stride` bytes apart, are at most `address`.
 static inline uint32_t ab_count_up_to(const void *first, size_t stride, uint32_t count,
                                       Address address) {
+    // Which half holds the answer cannot be predicted, so nothing branches on it.
     uint32_t low = 0;
-    while (count > 0) {
-        const uint32_t half = count / 2;
-        const bool is_later = *(const Address *)(const void *)((const char *)first +
-                                                               (low + half) * stride) <= address;
-        low = is_later ? low + half + 1 : low;
-        count = is_later ? count - half - 1 : half;
+    for (; count > 0; count /= 2) {
+        const uint32_t step = (count + 1) / 2;
+        const void *last = (const char *)first + (low + step - 1) * stride;
+        low += step & -(uint32_t)(*(const Address *)last <= address);
     }
     return low;
 }

@@ -18,6 +18,9 @@ typedef struct Tracer {
     AB_ARRAY(MachineInstruction) found;
     AB_ARRAY(Run) runs;
     AddressList starts; // of runs to come
+    // Of the last run, as the next is probably near. The range may be NULL.
+    const BinarySection *section;
+    const UnwindRange *range;
 } Tracer;
 
 enum { TRACE_MARKS = MARK_LABEL | MARK_NO_RETURN | MARK_FALLS_OUT };
@@ -229,9 +232,13 @@ static bool follow(Tracer *t, const BinarySection *section, Run *run,
 
 static void trace_run(Tracer *t, Address start) {
     Finder *finder = t->finder;
-    const BinarySection *section = ab_section_at(t->binary, start);
+    if (!t->section || start - t->section->address >= t->section->size)
+        t->section = ab_section_at(t->binary, start);
+    if (!t->range || start < t->range->start || start >= t->range->end)
+        t->range = ab_unwind_range_at(t->binary, start);
+    const BinarySection *section = t->section;
+    const UnwindRange *range = t->range;
     const Address limit = section->address + section->size;
-    const UnwindRange *range = ab_unwind_range_at(t->binary, start);
     const MachineInstruction *known = ab_instruction_at(&t->known, start);
     const Address end = stated_end(t->binary, range, start);
     Run run = {start, t->found.count, 0};
@@ -325,7 +332,7 @@ static bool trace_once(Finder *finder, Routine *routine, const JumpAnswers *answ
     Tracer t = {finder, finder->binary, routine, *routine, .answers = answers};
     routine->problem = NULL;
     routine->tables.count = routine->tables.capacity = 0;
-    const UnwindRange *range = ab_unwind_range_at(t.binary, routine->entry);
+    const UnwindRange *range = t.range = ab_unwind_range_at(t.binary, routine->entry);
     AB_RESERVE(finder->scratch, &t.found,
                AB_MAX(routine->instruction_count,
                       range ? AB_MIN((range->end - range->start) / 3, 4096) : 0));

@@ -11,6 +11,8 @@
 
 enum { MAX_SLOTS = 128, SLOT_BYTES = 8 };
 
+#define NO_CELL UINT32_MAX
+
 // A word of the stack that is followed. In a state, slots come after the cells; 0 is unknown.
 typedef struct Slot {
     ValueId base;
@@ -30,18 +32,23 @@ typedef struct Tracker {
     const IlFunction *function;
     Values *values;
 
+    // The cells, then room for MAX_SLOTS, then each temporary that needs no cell. IL_NONE is the
+    // first of those, and holds 0.
     ValueId *state;
-    ValueId *of_temp;               // the one value of each temporary that has no cell
-    uint16_t *cell_of_temp;         // or NO_VARIABLE
-    uint8_t *temp_varies;           // whether it needs one
-    AB_ARRAY(uint32_t) early_temps; // found to need one in this pass
-    uint32_t stack_cell;            // or NO_VARIABLE
+    uint32_t *index_of;          // in `state`, by the IlRef of a variable or a temporary
+    uint8_t *roles;              // likewise: how the function uses it
+    AB_ARRAY(IlRef) early_temps; // found in this pass to need a cell
+    uint32_t stack_cell;         // or NO_CELL
     uint32_t frame_cell;
 
     Slot slots[MAX_SLOTS];
     uint32_t slot_count;
     AB_ARRAY(int32_t) varying_offsets; // of slots that loops change
     uint8_t *slots_at_end;             // by block: how many there were
+
+    const ValueId **arrivals; // the states that lead to the block being entered
+    uint32_t arrival_count;
+    uint32_t *differing; // room for a list of cells
 
     VariableSet assigned; // anywhere
     VariableSet *in_loop; // assigned, by natural loop; NULL until a loop is met
@@ -64,14 +71,21 @@ static inline Value *ab_tracked(const Tracker *t, ValueId id) {
     return &t->values->all.items[id];
 }
 
+static inline void ab_make_equal(Value *value, const Value *to) {
+    value->same = to->same;
+    value->base = to->base;
+    value->offset = to->offset;
+}
+
 // Notes a use of `address`, which is on the stack.
 void ab_note_stack(Tracker *t, const Value *address, StackUse use, ValueId by, uint32_t size);
 
 // Makes a value of the stack pointer that is no known address the base of later ones.
 void ab_lose_stack_pointer(Tracker *t, ValueId id);
 
-// Sets `state` for the start of a block, from its predecessors that have been visited.
-void ab_enter_block(Tracker *t, uint32_t block);
+// Sets `state` for the start of a block, from its predecessors that have been visited. It is that
+// at the end of `previous`.
+void ab_enter_block(Tracker *t, uint32_t block, uint32_t previous);
 
 // After all blocks: checks the guesses, and marks what is read through merges.
 void ab_close_loops(Tracker *t);

@@ -314,8 +314,7 @@ static void translate_instruction(Translation *t, uint32_t index, const uint32_t
     const MachineInstruction *instruction = t->instruction = &t->routine->instructions[index];
     if (block_of[index])
         ab_il_start(&t->b, block_of[index]);
-    ab_il_set_origin(&t->b,
-                     (IlOrigin){instruction->address + t->address_shift, .has_address = true});
+    ab_il_set_address(&t->b, instruction->address + t->address_shift);
     t->condition = t->destination = IL_NONE;
     if (instruction->flow != FLOW_INVALID && !(instruction->marks & MARK_PADDING))
         t->binary->decoder->translate(t, instruction);

@@ -16,31 +16,22 @@ static void lose_address(Tracker *t, ValueId id, uint32_t cell) {
 }
 
 // With `may_be_equal`, the result is known to be equal to its operands if they are to each other.
-static void merge_cell(Tracker *t, uint32_t block, uint32_t cell, bool may_be_equal) {
-    ValueId *const *at_end = t->values->at_end;
-    const Nodes from = ab_cfg_predecessors(&t->values->cfg, block);
-    const ValueId id = ab_new_value(t, VALUE_MERGED, block, cell);
-    const Value *first = ab_tracked(t, t->state[cell]);
-    bool has_address = false;
-    for (uint32_t i = 0; i < from.count; i++)
-        if (at_end[from.items[i]]) {
-            const Value *other = ab_tracked(t, at_end[from.items[i]][cell]);
-            may_be_equal &= are_equal(first, other);
-            has_address |= other->base != 0;
-        }
-    t->state[cell] = id;
-    if (may_be_equal) {
-        Value *merged = ab_tracked(t, id);
-        merged->same = first->same;
-        merged->base = first->base;
-        merged->offset = first->offset;
-    } else if (cell == t->stack_cell) {
-        ab_lose_stack_pointer(t, id);
-    } else if (has_address) {
-        for (uint32_t i = 0; i < from.count; i++)
-            if (at_end[from.items[i]])
-                lose_address(t, at_end[from.items[i]][cell], cell);
+static inline void merge_cell(Tracker *t, uint32_t block, uint32_t cell, bool may_be_equal) {
+    const ValueId id = t->state[cell] = ab_new_value(t, VALUE_MERGED, block, cell);
+    const Value *first = ab_tracked(t, t->arrivals[0][cell]);
+    ValueId bases = first->base;
+    for (uint32_t i = 1; i < t->arrival_count; i++) {
+        const Value *other = ab_tracked(t, t->arrivals[i][cell]);
+        may_be_equal = may_be_equal && are_equal(first, other);
+        bases |= other->base;
     }
+    if (may_be_equal)
+        ab_make_equal(ab_tracked(t, id), first);
+    else if (cell == t->stack_cell)
+        ab_lose_stack_pointer(t, id);
+    else if (bases)
+        for (uint32_t i = 0; i < t->arrival_count; i++)
+            lose_address(t, t->arrivals[i][cell], cell);
 }
 
 // ---- Loops ----
@@ -89,14 +80,23 @@ static bool varies_in_cycle(const Tracker *t, const VariableSet *assigned, uint3
            ab_variables_have(assigned, variable);
 }
 
-// A saved value usually comes round a loop as it was, even in a variable that the loop assigns or
-// that has several entries. If it does not, check_guess finds out.
+static bool is_in_a_slot(const Tracker *t, ValueId id) {
+    const ValueId *slots = t->state + t->values->cell_count;
+    for (uint32_t slot = 0; slot < t->slot_count; slot++)
+        if (ab_tracked(t, slots[slot])->same == ab_tracked(t, id)->same)
+            return true;
+    return false;
+}
+
+// A value that must be preserved, and has not been put by, usually comes round a loop as it was,
+// even in a variable that the loop assigns or that has several entries. If it does not, check_guess
+// finds out.
 static bool may_stay_saved(const Tracker *t, uint32_t cell) {
     const uint32_t variable = t->values->variable_of[cell];
     const uint32_t origin = ab_entry_variable(t->values, t->state[cell]);
     return variable != NO_VARIABLE && !ab_variables_have(&t->wanders, variable) &&
            origin != NO_VARIABLE && ab_variables_have(t->tracking->saved, origin) &&
-           !ab_tracked(t, t->state[cell])->base;
+           !ab_tracked(t, t->state[cell])->base && !is_in_a_slot(t, t->state[cell]);
 }
 
 static void note_guess(Tracker *t, uint32_t block) {
@@ -158,51 +158,61 @@ static void start_from(Tracker *t, uint32_t from) {
     memset(t->state + known, 0, (t->slot_count - t->slots_at_end[from]) * sizeof(ValueId));
 }
 
-void ab_enter_block(Tracker *t, uint32_t block) {
-    ValueId *const *at_end = t->values->at_end;
+// Merges the cells that differ between the arrivals, unless that has been done.
+static void merge_cells(Tracker *t, uint32_t block) {
+    const ValueId *first = t->arrivals[0], *state = t->state;
     const uint32_t cell_count = t->values->cell_count;
-    const Nodes from = ab_cfg_predecessors(&t->values->cfg, block);
-    uint32_t first = 0;
-    while (!at_end[from.items[first]])
-        first++;
-    start_from(t, from.items[first]);
-    if (from.count == 1)
-        return;
+    for (uint32_t i = 1; i < t->arrival_count; i++) {
+        const ValueId *other = t->arrivals[i];
+        uint32_t count = 0;
+        for (uint32_t cell = 0; cell < cell_count; cell++) {
+            t->differing[count] = cell;
+            count += (other[cell] != first[cell]) & (state[cell] == first[cell]);
+        }
+        for (uint32_t j = 0; j < count; j++)
+            merge_cell(t, block, t->differing[j], true);
+    }
+}
 
-    bool is_cycle = false;
-    for (uint32_t i = 0; i < from.count; i++)
-        is_cycle |= !at_end[from.items[i]];
+void ab_enter_block(Tracker *t, uint32_t block, uint32_t previous) {
+    ValueId *const *at_end = t->values->at_end;
+    const Nodes from = ab_cfg_predecessors(&t->values->cfg, block);
+    if (from.count == 1 && from.items[0] == previous)
+        return;
+    t->arrival_count = 0;
+    for (uint32_t i = 0; i < from.count; i++) {
+        if (!at_end[from.items[i]])
+            continue;
+        if (t->arrival_count == 0)
+            start_from(t, from.items[i]);
+        else
+            merge_slots(t, from.items[i]);
+        t->arrivals[t->arrival_count++] = at_end[from.items[i]];
+    }
+    const bool is_cycle = t->arrival_count < from.count;
     if (is_cycle) {
         const VariableSet *assigned = assigned_in_cycle(t, block);
-        for (uint32_t cell = 0; cell < cell_count; cell++)
+        for (uint32_t cell = 0; cell < t->values->cell_count; cell++)
             if (varies_in_cycle(t, assigned, cell))
                 merge_cell(t, block, cell, may_stay_saved(t, cell));
     }
-    const ValueId *base = at_end[from.items[first]];
-    for (uint32_t i = first + 1; i < from.count; i++) {
-        const ValueId *other = at_end[from.items[i]];
-        if (!other)
-            continue;
-        for (uint32_t cell = 0; cell < cell_count; cell++)
-            if (other[cell] != base[cell] && t->state[cell] == base[cell])
-                merge_cell(t, block, cell, true);
-        merge_slots(t, from.items[i]);
-    }
+    merge_cells(t, block);
     if (is_cycle)
         note_guess(t, block);
 }
 
+// Operands come before their merges, except round a loop.
 static void read_through_merges(const Tracker *t) {
-    const Values *values = t->values;
     AB_ARRAY(ValueId) waiting = {0};
-    for (ValueId id = 0; id < values->all.count; id++)
-        if (ab_tracked(t, id)->kind == VALUE_MERGED && ab_tracked(t, id)->is_read)
-            AB_PUSH(t->arena, &waiting, id);
-    while (waiting.count) {
-        const Value *merged = ab_tracked(t, waiting.items[--waiting.count]);
-        for (uint32_t i = 0; i < ab_value_operand_count(values, merged); i++) {
-            const ValueId id = ab_value_operand(values, merged, i);
-            if (ab_tracked(t, id)->kind == VALUE_MERGED && !ab_tracked(t, id)->is_read)
+    for (ValueId unswept = t->values->all.count; unswept > 0 || waiting.count;) {
+        const Value *value =
+            ab_tracked(t, waiting.count ? waiting.items[--waiting.count] : --unswept);
+        if (!((value->kind == VALUE_MERGED) & value->is_read))
+            continue;
+        const MergedOperands operands = ab_merged_operands(t->values, value);
+        for (uint32_t i = 0; i < operands.from.count; i++) {
+            const ValueId id = ab_merged_operand(&operands, i);
+            if (id >= unswept && !ab_tracked(t, id)->is_read)
                 AB_PUSH(t->arena, &waiting, id);
             ab_tracked(t, id)->is_read = true;
         }

@@ -4,43 +4,34 @@
 #include "base/guard.h"
 
 enum { MAX_FRAME_BYTES = 1 << 29 };
+enum { IS_READ = 1 << 0, IS_ASSIGNED = 1 << 1, VARIES = IS_ASSIGNED << 1 }; // Tracker.roles
+
+#define UNASSIGNED UINT32_MAX
 
 // ---- Variables ----
 
+// Operands of all kinds come in no predictable order, so they share their tables, in which a
+// constant is like IL_NONE.
+static inline IlRef key_of(IlRef ref) {
+    return ref & -(IlRef)!ab_il_is_constant(ref);
+}
+
 static inline ValueId read_operand(Tracker *t, IlRef ref) {
-    const uint32_t index = ab_il_index(ref);
-    ValueId id = 0;
-    if (ab_il_is_global(ref)) {
-        id = t->state[t->values->cell_of[index]];
-    } else if (ab_il_is_temp(ref)) {
-        id = t->temp_varies[index] ? t->state[t->cell_of_temp[index]] : t->of_temp[index];
-        if (!id) { // it is read before it is assigned, as a loop may do
-            AB_PUSH(t->arena, &t->early_temps, index);
-            t->must_start_over = true;
-        }
+    const ValueId id = t->state[t->index_of[key_of(ref)]];
+    if (id == UNASSIGNED) { // a loop may read a temporary before it assigns it
+        AB_PUSH(t->arena, &t->early_temps, ref);
+        t->must_start_over = true;
+        return 0;
     }
     ab_tracked(t, id)->is_read = true;
     return id;
 }
 
 static inline void assign(Tracker *t, IlRef to, ValueId id) {
-    const uint32_t index = ab_il_index(to);
-    if (ab_il_is_global(to)) {
-        const uint32_t cell = t->values->cell_of[index];
-        t->state[cell] = id;
-        if (cell == t->stack_cell && !ab_tracked(t, id)->base)
-            ab_lose_stack_pointer(t, id);
-    } else if (t->temp_varies[index]) {
-        t->state[t->cell_of_temp[index]] = id;
-    } else {
-        t->of_temp[index] = id;
-    }
-}
-
-static void make_equal(Value *value, const Value *to) {
-    value->same = to->same;
-    value->base = to->base;
-    value->offset = to->offset;
+    const uint32_t index = t->index_of[to];
+    t->state[index] = to != IL_NONE ? id : 0;
+    if (index == t->stack_cell && !ab_tracked(t, id)->base)
+        ab_lose_stack_pointer(t, id);
 }
 
 // ---- The stack ----
@@ -139,35 +130,37 @@ static void track_load(Tracker *t, ValueId id, const IlInstr *instr) {
         value->kind = VALUE_RELOADED;
         value->operands[1] = value->operands[0];
         value->operands[0] = word;
-        make_equal(value, ab_tracked(t, word));
+        ab_make_equal(value, ab_tracked(t, word));
         return;
     }
 }
 
 // ---- Instructions ----
 
+// Some operand is an address on the stack.
+static void track_address(Tracker *t, ValueId id, const IlInstr *instr) {
+    if (ab_il_is(instr->op, IL_STORING))
+        track_store(t, id, instr);
+    else if (ab_il_is(instr->op, IL_LOADING))
+        track_load(t, id, instr);
+    else if (!ab_il_is(instr->op, IL_TESTS) && !move_address(t, id, instr))
+        for (uint32_t i = 0; i < AB_COUNT(instr->args); i++)
+            lose_if_address(t, ab_tracked(t, id)->operands[i], id);
+}
+
 static void track_plain(Tracker *t, const IlInstr *instr, uint32_t at) {
-    const IlOpInfo *info = &ab_il_ops[instr->op];
+    const ValueId x = read_operand(t, instr->args[0]), y = read_operand(t, instr->args[1]);
+    const ValueId z = instr->args[2] != IL_NONE ? read_operand(t, instr->args[2]) : 0;
     const ValueId id = ab_new_value(t, instr->to != IL_NONE ? VALUE_COMPUTED : VALUE_EFFECT, at, 0);
     Value *value = ab_tracked(t, id);
-    ValueId bases = 0;
-    for (uint32_t i = 0; i < info->arity; i++) {
-        value->operands[i] = read_operand(t, instr->args[i]);
-        bases |= ab_tracked(t, value->operands[i])->base;
-    }
-    if (instr->op == IL_COPY && value->operands[0] &&
-        instr->class_of == ab_il_class_of(t->function, instr->args[0])) {
-        make_equal(value, ab_tracked(t, value->operands[0]));
-    } else if (bases && (info->properties & IL_STORING)) {
-        track_store(t, id, instr);
-    } else if (bases && (info->properties & IL_LOADING)) {
-        track_load(t, id, instr);
-    } else if (bases && !(info->properties & IL_TESTS) && !move_address(t, id, instr)) {
-        for (uint32_t i = 0; i < info->arity; i++)
-            lose_if_address(t, value->operands[i], id);
-    }
-    if (instr->to != IL_NONE)
-        assign(t, instr->to, id);
+    value->operands[0] = x;
+    value->operands[1] = y;
+    value->operands[2] = z;
+    if (instr->op == IL_COPY && x && instr->class_of == ab_il_class_of(t->function, instr->args[0]))
+        ab_make_equal(value, ab_tracked(t, x));
+    else if (ab_tracked(t, x)->base | ab_tracked(t, y)->base | ab_tracked(t, z)->base)
+        track_address(t, id, instr);
+    assign(t, instr->to, id);
 }
 
 // Says whether the memory that an opaque instruction touches is a known part of the stack.
@@ -251,21 +244,22 @@ static void track_phi(Tracker *t, const IlInstr *instr, uint32_t at) {
     assign(t, instr->to, ab_new_value(t, VALUE_WRITTEN, at, 0));
 }
 
+static void track_listed(Tracker *t, uint32_t block, const IlInstr *instr, uint32_t at) {
+    switch (instr->op) {
+    case IL_PHI: track_phi(t, instr, at); break;
+    case IL_OPAQUE: track_opaque(t, instr, at); break;
+    case IL_SWITCH: track_target(t, instr, at); break;
+    default: track_crossing(t, block, instr, at); break;
+    }
+}
+
 static void track_block(Tracker *t, uint32_t block) {
     IL_EACH_INSTR (instr, t->function, block) {
         const uint32_t at = (uint32_t)(instr - t->function->instrs.items);
-        switch (instr->op) {
-        case IL_NOP:
-        case IL_JMP:
-        case IL_HLT: break;
-        case IL_PHI: track_phi(t, instr, at); break;
-        case IL_OPAQUE: track_opaque(t, instr, at); break;
-        case IL_SWITCH: track_target(t, instr, at); break;
-        case IL_CALL:
-        case IL_TAILCALL:
-        case IL_RET: track_crossing(t, block, instr, at); break;
-        default: track_plain(t, instr, at); break;
-        }
+        if (ab_il_is(instr->op, IL_LISTED))
+            track_listed(t, block, instr, at);
+        else if (ab_il_ops[instr->op].arity > 0 || instr->to != IL_NONE)
+            track_plain(t, instr, at);
     }
     const size_t bytes = (t->values->cell_count + t->slot_count) * sizeof(ValueId);
     t->values->at_end[block] = ab_duplicate(t->arena, t->state, bytes);
@@ -274,23 +268,54 @@ static void track_block(Tracker *t, uint32_t block) {
 
 // ---- Passes ----
 
-// Notes the variables that the function names, and the temporaries that it assigns twice.
-static void survey(Tracker *t, const IlInstr *instr) {
+static inline void note_read(uint8_t *roles, IlRef ref) {
+    roles[key_of(ref)] |= IS_READ;
+}
+
+static inline void note_assigned(uint8_t *roles, IlRef ref) {
+    roles[ref] |= (uint8_t)((roles[ref] & IS_ASSIGNED) << 1 | IS_ASSIGNED);
+}
+
+static void survey_listed(Tracker *t, const IlInstr *instr) {
     const IlRefs uses = ab_il_uses(t->function, instr), results = ab_il_results(t->function, instr);
     for (uint32_t i = 0; i < uses.count; i++)
-        if (ab_il_is_global(uses.items[i]))
-            ab_variables_add(&t->values->mentioned, ab_il_index(uses.items[i]));
-    for (uint32_t i = 0; i < results.count; i++) {
-        const uint32_t index = ab_il_index(results.items[i]);
-        if (ab_il_is_global(results.items[i]))
-            ab_variables_add(&t->assigned, index);
-        else
-            t->temp_varies[index] = t->of_temp[index]++ != 0;
+        note_read(t->roles, uses.items[i]);
+    for (uint32_t i = 0; i < results.count; i++)
+        note_assigned(t->roles, results.items[i]);
+    if (instr->op == IL_CALL)
+        ab_variables_join(&t->assigned,
+                          t->tracking->changed_by(t->tracking->user, t->function, instr));
+}
+
+// Notes the variables that the function names, and the temporaries that it assigns twice.
+static void survey(Tracker *t) {
+    const IlFunction *function = t->function;
+    uint8_t *roles = t->roles;
+    for (uint32_t block = 0; block < function->blocks.count; block++)
+        IL_EACH_INSTR (instr, function, block) {
+            if (ab_il_is(instr->op, IL_LISTED)) {
+                survey_listed(t, instr);
+                continue;
+            }
+            note_read(roles, instr->args[0]);
+            note_read(roles, instr->args[1]);
+            if (instr->args[2] != IL_NONE)
+                note_read(roles, instr->args[2]);
+            note_assigned(roles, instr->to);
+        }
+    for (uint32_t variable = 0; variable < function->module->globals.count; variable++) {
+        const uint8_t role = roles[ab_il_global_ref(variable)];
+        if (role)
+            ab_variables_add(&t->values->mentioned, variable);
+        if (role & IS_ASSIGNED)
+            ab_variables_add(&t->assigned, variable);
     }
 }
 
 static uint32_t cell_of(const Values *values, uint32_t variable) {
-    return variable == NO_VARIABLE ? NO_VARIABLE : values->cell_of[variable];
+    return variable == NO_VARIABLE || values->cell_of[variable] == NO_VARIABLE
+               ? NO_CELL
+               : values->cell_of[variable];
 }
 
 static void give_out_cells(Tracker *t) {
@@ -301,15 +326,21 @@ static void give_out_cells(Tracker *t) {
     AB_ARRAY(uint16_t) variables = {0};
     EACH_VARIABLE(variable, &followed) {
         values->cell_of[variable] = (uint16_t)variables.count;
+        t->index_of[ab_il_global_ref(variable)] = variables.count;
         AB_PUSH(t->arena, &variables, (uint16_t)variable);
     }
     while (t->early_temps.count)
-        t->temp_varies[t->early_temps.items[--t->early_temps.count]] = true;
-    for (uint32_t temp = 1; temp < function->temps.count; temp++)
-        if (t->temp_varies[temp]) {
-            t->cell_of_temp[temp] = (uint16_t)variables.count;
+        t->roles[t->early_temps.items[--t->early_temps.count]] |= VARIES;
+    t->roles[IL_NONE] = 0;
+    uint32_t first_temp = variables.count + MAX_SLOTS;
+    for (uint32_t temp = 0; temp < function->temps.count; temp++)
+        first_temp += (t->roles[ab_il_temp_ref(temp)] & VARIES) != 0;
+    for (uint32_t temp = 0; temp < function->temps.count; temp++) {
+        const bool varies = t->roles[ab_il_temp_ref(temp)] & VARIES;
+        t->index_of[ab_il_temp_ref(temp)] = varies ? variables.count : first_temp + temp;
+        if (varies)
             AB_PUSH(t->arena, &variables, NO_VARIABLE);
-        }
+    }
     if (variables.count >= NO_VARIABLE)
         ab_fail("a function may have at most %d variables that are assigned twice",
                 NO_VARIABLE - 1);
@@ -326,13 +357,16 @@ static void start_pass(Tracker *t) {
     values->opaque_reads.count = t->guesses.count = t->slot_count = 0;
     values->has_unknown_stack = values->loses_addresses = t->must_start_over = false;
     values->at_end = AB_NEW_ARRAY(t->arena, ValueId *, values->cfg.count);
-    memset(t->of_temp, 0, t->function->temps.count * sizeof(ValueId));
-    t->state = ab_alloc_raw(t->arena, (values->cell_count + MAX_SLOTS) * sizeof(ValueId));
+    const size_t first_temp = values->cell_count + MAX_SLOTS;
+    t->state = ab_alloc_raw(t->arena, (first_temp + t->function->temps.count) * sizeof(ValueId));
+    memset(t->state + first_temp, 0xff, t->function->temps.count * sizeof(ValueId));
+    t->state[first_temp] = 0;
+    t->differing = ab_alloc_raw(t->arena, values->cell_count * sizeof(uint32_t));
     ab_new_value(t, VALUE_NONE, 0, 0);
     for (uint32_t cell = 0; cell < values->cell_count; cell++)
         t->state[cell] = ab_new_value(t, VALUE_ENTRY, 0, cell);
     values->lowest = t->tracking->entry_offset;
-    if (t->stack_cell != NO_VARIABLE) {
+    if (t->stack_cell != NO_CELL) {
         Value *pointer = ab_tracked(t, t->state[t->stack_cell]);
         pointer->base = values->entry_stack = t->state[t->stack_cell];
         pointer->offset = t->tracking->entry_offset;
@@ -344,7 +378,7 @@ static void make_pass(Tracker *t) {
     start_pass(t);
     for (uint32_t i = 0; i < order.count; i++) {
         if (i > 0)
-            ab_enter_block(t, order.items[i]);
+            ab_enter_block(t, order.items[i], order.items[i - 1]);
         track_block(t, order.items[i]);
     }
     if (!t->must_start_over)
@@ -354,7 +388,8 @@ static void make_pass(Tracker *t) {
 }
 
 const Values *ab_track_values(Arena *arena, const IlFunction *function, const Tracking *tracking) {
-    const uint32_t temp_count = function->temps.count;
+    const size_t keys =
+        ab_il_temp_ref(AB_MAX(function->temps.count, function->module->globals.count));
     const size_t cell_bytes = function->module->globals.count * sizeof(uint16_t);
     Values *values = AB_NEW(arena, Values);
     values->function = function;
@@ -365,21 +400,12 @@ const Values *ab_track_values(Arena *arena, const IlFunction *function, const Tr
         .tracking = tracking,
         .function = function,
         .values = values,
-        .of_temp = AB_NEW_ARRAY(arena, ValueId, temp_count),
-        .cell_of_temp = ab_alloc_raw(arena, temp_count * sizeof(uint16_t)),
-        .temp_varies = AB_NEW_ARRAY(arena, uint8_t, temp_count),
+        .index_of = ab_alloc_raw(arena, keys * sizeof(uint32_t)),
+        .roles = ab_alloc(arena, keys),
+        .arrivals = ab_alloc_raw(arena, function->blocks.count * sizeof(ValueId *)),
         .slots_at_end = ab_alloc_raw(arena, function->blocks.count),
     };
-    VariableSet by_callees = {0};
-    for (uint32_t block = 0; block < function->blocks.count; block++)
-        IL_EACH_INSTR (instr, function, block) {
-            survey(&t, instr);
-            if (instr->op == IL_CALL)
-                ab_variables_join(&by_callees,
-                                  tracking->changed_by(tracking->user, function, instr));
-        }
-    ab_variables_join(&values->mentioned, &t.assigned);
-    ab_variables_join(&t.assigned, &by_callees);
+    survey(&t);
     AB_RESERVE(arena, &values->all, (size_t)function->instrs.count * 2 + 128);
     do
         make_pass(&t);

@@ -48,8 +48,10 @@ IlFunction *ab_il_function_copy(Arena *arena, const IlFunction *function);
 void ab_il_set_signature(IlFunction *function, const IlSignature *signature);
 
 static inline IlRef ab_il_temp(IlFunction *function, IlClass class_of) {
-    AB_PUSH(function->arena, &function->temps, (IlTemp){.class_of = (uint8_t)class_of});
-    return ab_il_temp_ref(function->temps.count - 1);
+    AB_RESERVE(function->arena, &function->temps, 1);
+    const uint32_t index = function->temps.count++;
+    function->temps.items[index] = (IlTemp){.class_of = (uint8_t)class_of};
+    return ab_il_temp_ref(index);
 }
 
 IlRef ab_il_named_temp(IlFunction *function, IlClass class_of, Text name);
@@ -101,12 +103,24 @@ static inline void ab_il_set_origin(IlBuilder *b, IlOrigin origin) {
     AB_PUSH(b->function->arena, &b->function->origins, origin);
 }
 
-// The pointer lasts until the next instruction.
-static inline IlInstr *ab_il_append(IlBuilder *b, IlInstr instr) {
+// The same for a machine instruction.
+static inline void ab_il_set_address(IlBuilder *b, uint64_t address) {
+    b->origin = b->function->origins.count;
+    AB_PUSH(b->function->arena, &b->function->origins, (IlOrigin){address, .has_address = true});
+}
+
+// Room for an instruction, which must be filled in whole. Like each pointer to one below, it lasts
+// until the next instruction.
+static inline IlInstr *ab_il_new_instr(IlBuilder *b) {
     IlFunction *function = b->function;
-    AB_PUSH(function->arena, &function->instrs, instr);
+    AB_RESERVE(function->arena, &function->instrs, 1);
     function->blocks.items[b->block].count++;
-    IlInstr *appended = &function->instrs.items[function->instrs.count - 1];
+    return &function->instrs.items[function->instrs.count++];
+}
+
+static inline IlInstr *ab_il_append(IlBuilder *b, IlInstr instr) {
+    IlInstr *appended = ab_il_new_instr(b);
+    *appended = instr;
     appended->origin = b->origin;
     appended->at = b->at;
     return appended;
@@ -115,8 +129,11 @@ static inline IlInstr *ab_il_append(IlBuilder *b, IlInstr instr) {
 // `to = op x, y`. A third operand is set through the result.
 static inline IlInstr *ab_il_assign(IlBuilder *b, IlRef to, IlOp op, IlClass class_of, IlRef x,
                                     IlRef y) {
-    return ab_il_append(
-        b, (IlInstr){.op = (uint8_t)op, .class_of = (uint8_t)class_of, .to = to, .args = {x, y}});
+    const uint32_t origin = b->origin, at = b->at;
+    IlInstr *instr = ab_il_new_instr(b);
+    *instr = (IlInstr){(uint8_t)op,    (uint8_t)class_of, .to = to,
+                       .args = {x, y}, .origin = origin,  .at = at};
+    return instr;
 }
 
 // The same, to a new temporary.

@@ -290,22 +290,10 @@ static void connect(Linker *linker, Sink sink, const ValueId *cells) {
     }
 }
 
-// The variables that a callee has as inputs, or may yet turn out to have.
-static VariableSet possible_inputs(const Linker *linker, const Site *site) {
-    const Analysis *analysis = linker->analysis;
+// The registers that a callee has as arguments, or may yet turn out to have.
+static VariableSet possible_arguments(const Analysis *analysis, const Site *site) {
     const Roles *roles = analysis->roles;
-    VariableSet set = {0};
-    if (analysis->aim == AIM_BEHAVIOUR) {
-        set = site->summary->touches;
-        ab_variables_join(&set, &site->summary->changes);
-        ab_variables_join(&set, &roles->passed);
-        return set;
-    }
-    const Ports *ports = &analysis->ports;
-    for (PortId id = ports->first[site->callee]; id; id = ports->all.items[id].next)
-        if (ports->all.items[id].direction == INPUT &&
-            ab_variables_have(&roles->is_argument, ports->all.items[id].variable))
-            ab_variables_add(&set, ports->all.items[id].variable);
+    VariableSet set = ab_port_variables(&analysis->ports, site->callee, INPUT);
     const bool is_known = site->summary && site->summary->is_known;
     const VariableList *integers = &roles->arguments[QUEUE_INTEGER],
                        *floats = &roles->arguments[QUEUE_FLOAT];
@@ -314,29 +302,40 @@ static VariableSet possible_inputs(const Linker *linker, const Site *site) {
         ab_variables_add(&set, integers->items[i]);
     for (uint32_t i = 0; i < floats->count && site->summary && !is_known; i++)
         ab_variables_add(&set, floats->items[i]);
-    // What an earlier call may have destroyed is no argument, unless the callee is seen to read it.
-    Body *body = linker->body;
-    const VariableSet read = ab_demanded_variables(ports, site->callee, INPUT);
-    EACH_VARIABLE(variable, &set)
-    if (!ab_variables_have(&read, variable) &&
-        ab_may_be_leftover(body, ab_value_in(body->values, site->crossing->before, variable)))
-        ab_variables_remove(&set, variable);
     return set;
 }
 
-static void link_call(Linker *linker, const Site *site) {
-    const bool guesses = linker->analysis->aim == AIM_SIGNATURES;
+// What an earlier call may have destroyed is no argument, unless the callee is seen to read it.
+static void link_arguments(Linker *linker, const Site *site) {
+    const Analysis *analysis = linker->analysis;
+    Body *body = linker->body;
     const ValueId *cells = site->crossing->before;
-    if (site->summary || (guesses && site->callee != NO_PROCEDURE && !site->layout)) {
-        const VariableSet inputs = possible_inputs(linker, site);
-        const bool is_conventional = guesses || site->summary->variadic;
-        EACH_VARIABLE(variable, &inputs)
-        connect(linker, (Sink){site->callee, INPUT, variable, is_conventional}, cells);
-    } else if (!guesses) {
-        const VariableSet inputs = ab_default_inputs(linker->body, site);
-        EACH_VARIABLE(variable, &inputs)
-        connect(linker, (Sink){NO_PROCEDURE, INPUT, variable, true}, cells);
+    const VariableSet possible = possible_arguments(analysis, site);
+    EACH_VARIABLE(variable, &possible)
+    if (ab_variables_have(&analysis->roles->is_argument, variable) &&
+        (ab_port_demand(&analysis->ports, site->callee, INPUT, variable) ||
+         !ab_may_be_leftover(body, ab_value_in(body->values, cells, variable))))
+        connect(linker, (Sink){site->callee, INPUT, variable, true}, cells);
+}
+
+static void link_inputs(Linker *linker, const Site *site) {
+    const Summary *summary = site->summary;
+    VariableSet inputs = summary ? summary->touches : ab_default_inputs(linker->body, site);
+    if (summary) {
+        ab_variables_join(&inputs, &summary->changes);
+        ab_variables_join(&inputs, &linker->analysis->roles->passed);
     }
+    const uint32_t callee = summary ? site->callee : NO_PROCEDURE;
+    EACH_VARIABLE(variable, &inputs)
+    connect(linker, (Sink){callee, INPUT, variable, !summary || summary->variadic},
+            site->crossing->before);
+}
+
+static void link_call(Linker *linker, const Site *site) {
+    if (linker->analysis->aim == AIM_BEHAVIOUR)
+        link_inputs(linker, site);
+    else if (site->callee != NO_PROCEDURE && !site->layout)
+        link_arguments(linker, site);
 }
 
 static bool is_spare(const Roles *roles, uint32_t variable) {

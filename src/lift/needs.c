@@ -48,7 +48,8 @@ static Transfer through_mask(const Needs *needs, const IlInstr *instr) {
                       .cap = ab_demand_width((uint32_t)(71 - __builtin_clzll(mask)) / 8)};
 }
 
-static Transfer through_instruction(const Needs *needs, const Value *value, uint32_t index) {
+__attribute__((always_inline)) static inline Transfer
+through_instruction(const Needs *needs, const Value *value, uint32_t index) {
     const IlInstr *instr = ab_value_instr(needs->values, value);
     const uint32_t bytes = ab_il_class_bytes(instr->class_of);
     switch (instr->op) {

@@ -2,17 +2,22 @@
 #include "lift/ports.h"
 
 Ports ab_ports_new(Arena *arena, uint32_t procedure_count) {
-    Ports ports = {arena, AB_NEW_ARRAY(arena, PortId, procedure_count), .all = {0}};
+    Ports ports = {arena, AB_NEW_ARRAY(arena, PortLists, procedure_count), .all = {0}};
     AB_PUSH(arena, &ports.all, (Port){0});
     AB_PUSH(arena, &ports.links, (Link){0});
     return ports;
 }
 
+// Vector registers are 8 variables apart.
+static PortId *list_for(const Ports *ports, uint32_t procedure, Direction direction,
+                        uint32_t variable) {
+    return &ports->lists[procedure].first[direction][(variable + variable / 8) % PORT_LISTS];
+}
+
 PortId ab_find_port(const Ports *ports, uint32_t procedure, Direction direction,
                     uint32_t variable) {
-    PortId id = ports->first[procedure];
-    while (id && (ports->all.items[id].variable != variable ||
-                  ports->all.items[id].direction != direction))
+    PortId id = *list_for(ports, procedure, direction, variable);
+    while (id && ports->all.items[id].variable != variable)
         id = ports->all.items[id].next;
     return id;
 }
@@ -21,9 +26,9 @@ PortId ab_port(Ports *ports, uint32_t procedure, Direction direction, uint32_t v
     const PortId known = ab_find_port(ports, procedure, direction, variable);
     if (known)
         return known;
-    AB_PUSH(ports->arena, &ports->all,
-            (Port){(uint16_t)variable, (uint8_t)direction, .next = ports->first[procedure]});
-    return ports->first[procedure] = ports->all.count - 1;
+    PortId *first = list_for(ports, procedure, direction, variable);
+    AB_PUSH(ports->arena, &ports->all, (Port){(uint16_t)variable, .next = *first});
+    return *first = ports->all.count - 1;
 }
 
 static void raise(Ports *ports, PortId id, Demand demand) {
@@ -56,10 +61,19 @@ void ab_link_ports(Ports *ports, PortId from, PortId to, Transfer transfer) {
     ab_demand_port(ports, to, ab_transfer_demand(transfer, port->demand));
 }
 
-VariableSet ab_demanded_variables(const Ports *ports, uint32_t procedure, Direction direction) {
+static VariableSet variables_of(const Ports *ports, const PortId *lists, Demand least) {
     VariableSet set = {0};
-    for (PortId id = ports->first[procedure]; id; id = ports->all.items[id].next)
-        if (ports->all.items[id].direction == direction && ports->all.items[id].demand)
-            ab_variables_add(&set, ports->all.items[id].variable);
+    for (uint32_t i = 0; i < PORT_LISTS; i++)
+        for (PortId id = lists[i]; id; id = ports->all.items[id].next)
+            if (ports->all.items[id].demand >= least)
+                ab_variables_add(&set, ports->all.items[id].variable);
     return set;
+}
+
+VariableSet ab_port_variables(const Ports *ports, uint32_t procedure, Direction direction) {
+    return variables_of(ports, ports->lists[procedure].first[direction], 0);
+}
+
+VariableSet ab_demanded_variables(const Ports *ports, uint32_t procedure, Direction direction) {
+    return variables_of(ports, ports->lists[procedure].first[direction], 1);
 }

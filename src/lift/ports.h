@@ -12,9 +12,8 @@ typedef uint32_t PortId;
 
 typedef struct Port {
     uint16_t variable;
-    uint8_t direction;
     Demand demand;
-    PortId next;         // of the same procedure
+    PortId next;         // in the same list
     uint32_t first_link; // or 0
 } Port;
 
@@ -24,9 +23,16 @@ typedef struct Link {
     Transfer transfer;
 } Link;
 
+// A procedure's ports of each direction are shared out among a few lists, by their variables.
+enum { PORT_LISTS = 8 };
+
+typedef struct PortLists {
+    PortId first[OUTPUT + 1][PORT_LISTS];
+} PortLists;
+
 typedef struct Ports {
     Arena *arena;
-    PortId *first; // by procedure
+    PortLists *lists; // by procedure
     AB_ARRAY(Port) all;
     AB_ARRAY(Link) links;
     AB_ARRAY(PortId) waiting;
@@ -48,7 +54,8 @@ static inline Demand ab_port_demand(const Ports *ports, uint32_t procedure, Dire
 void ab_demand_port(Ports *ports, PortId port, Demand demand);
 void ab_link_ports(Ports *ports, PortId from, PortId to, Transfer transfer);
 
-// The variables of the procedure's ports that are in demand.
+// The variables of the procedure's ports, and of those that are in demand.
+VariableSet ab_port_variables(const Ports *ports, uint32_t procedure, Direction direction);
 VariableSet ab_demanded_variables(const Ports *ports, uint32_t procedure, Direction direction);
 
 #endif
