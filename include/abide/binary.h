@@ -62,6 +62,7 @@ typedef struct abide_function {
     uint64_t address;    /* as linked; in an object, the offset in its section */
     const char *name;    /* the file's own bytes, or NULL */
     const char *problem; /* why it could not be analysed, or NULL; if so, the rest is a guess */
+    const abide_convention *convention; /* the program's, unless the file notes another */
     /* The C-level signature, in the convention's order, with gaps filled. */
     abide_places inputs;
     abide_places stack_inputs;

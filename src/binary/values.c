@@ -222,6 +222,10 @@ static void track_callee(Tracker *t, const IlInstr *call, ValueId effect) {
         if (ab_variables_have(changed, variable))
             t->state[cell] = ab_new_value(t, VALUE_RETURNED, values->crossings.count, cell);
     }
+    ValueId *contents = t->state + values->cell_count;
+    for (uint32_t i = 0; i < t->slot_count && t->tracking->callees_write_stack; i++)
+        if (!is_saved(t, contents[i]))
+            contents[i] = 0;
 }
 
 static void track_crossing(Tracker *t, uint32_t block, const IlInstr *instr, uint32_t at) {

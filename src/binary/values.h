@@ -139,6 +139,7 @@ typedef struct Tracking {
     const VariableSet *followed; // besides those that the function mentions
     const VariableSet *(*changed_by)(void *user, const IlFunction *function, const IlInstr *call);
     void *user;
+    bool callees_write_stack; // as they do where it holds their results
 } Tracking;
 
 // The module has at most MAX_VARIABLES globals.

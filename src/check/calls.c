@@ -168,6 +168,17 @@ static void judge_argument(Walk *walk, const Call *call, const abide_value *valu
     }
 }
 
+static void judge_lent_registers(Walk *walk, const Call *call) {
+    const Contract *contract = walk->contract;
+    EACH_VARIABLE(variable, &contract->lent)
+    if (ab_variables_have(&call->contract->lent, variable) && ab_has_cell(walk, variable) &&
+        !ab_fact_is_entry(*ab_cell(walk, variable), variable))
+        ab_breach(walk, CHECK_RESERVED_REGISTER, variable,
+                  "%s has another value at this call, but %s", ab_variable_name(contract, variable),
+                  ab_why_it_stays(contract, variable))
+            ->cause = ab_cell(walk, variable)->origin;
+}
+
 // Without a prototype, only junk that was moved into an argument's register was meant as one.
 static void judge_arguments(Walk *walk, const Call *call) {
     const Placement *placement = call->subject ? call->subject->placement : NULL;
@@ -405,6 +416,7 @@ bool ab_follow_call(Walk *walk, const IlInstr *instr) {
                                   : 0);
     if (is_outside || call.routine->is_global)
         ab_judge_states(walk, "call", false);
+    judge_lent_registers(walk, &call);
     judge_arguments(walk, &call);
     const MachineInstruction *label = label_after_call(walk);
     if (never_returns(walk, &call) || (label && ab_frame_ends_at_call(walk, label)))

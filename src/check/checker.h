@@ -7,6 +7,7 @@
 #include "abide/check.h"
 #include "binary/debug.h"
 #include "binary/libc.h"
+#include "binary/notes.h"
 #include "binary/translate.h"
 #include "check/breaches.h"
 #include "check/config.h"
@@ -122,7 +123,7 @@ typedef struct Examination {
     Dialect *dialect;
     const Contract *usual; // the convention of the processor's usual platform
     bool may_mix;          // nobody has said that no function here keeps that one instead
-    Table notes;           // see check/notes.h
+    ConventionNotes *notes;
     Translator *translator;
     DebugInfo *debug;
     Subject *subjects;         // by routine

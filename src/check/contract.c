@@ -13,36 +13,34 @@ const char *ab_variable_name(const Contract *contract, uint32_t variable) {
     return known->name ? known->name : contract->decoder->architecture->registers[known->reg].name;
 }
 
+const char *ab_why_it_stays(const Contract *contract, uint32_t variable) {
+    return contract->convention->roles[contract->variables[variable].reg] == ROLE_PINNED
+               ? "it is pinned to a value that never changes"
+               : "the platform owns it";
+}
+
 bool ab_variable_is_of(const Contract *contract, uint32_t variable, RegisterClass class_of) {
     const MachineVariable *known = &contract->variables[variable];
     return known->role == MACHINE_REGISTER &&
            ab_register_class(contract->decoder->architecture, known->reg) == class_of;
 }
 
-static bool lists(const PlaceList *places, Reg reg) {
-    for (uint32_t i = 0; i < places->count; i++)
-        if (places->items[i].reg == reg && !places->items[i].in_memory)
-            return true;
-    return false;
-}
-
-static bool may_use(const Rules *rules, Reg reg) {
-    for (Queue queue = 0; queue < QUEUE_COUNT; queue++)
-        if (lists(&rules->queues[queue], reg))
-            return true;
-    return lists(&rules->first, reg);
-}
-
 static bool must_stay(const Convention *convention, Reg reg) {
-    for (uint32_t i = 0; i < convention->pinned.count; i++) {
-        const Pinned *pinned = &convention->pinned.items[i];
-        if (pinned->place.reg == reg && !pinned->place.in_memory)
-            return !pinned->is_threaded;
-    }
-    return convention->roles[reg] == ROLE_RESERVED;
+    return convention->roles[reg] == ROLE_RESERVED ||
+           (convention->roles[reg] == ROLE_PINNED && !ab_is_threaded(convention, reg));
 }
 
-static void sort_register(Contract *contract, uint32_t variable) {
+// No code can keep its hands off a register that a call of C's destroys, or that the processor's
+// own instructions need, as those that carry C's values are. The platform's other registers are
+// never written.
+static bool must_be_lent(const Convention *convention, const Convention *platform, Reg reg) {
+    return must_stay(convention, reg) && convention->return_kind != RETURN_NONE &&
+           (convention->roles[reg] == ROLE_PINNED
+                ? platform->roles[reg] == ROLE_SCRATCH
+                : ab_may_carry_argument(platform, reg) || ab_may_carry_result(platform, reg));
+}
+
+static void sort_register(Contract *contract, const Convention *platform, uint32_t variable) {
     const Convention *convention = contract->convention;
     const Reg reg = contract->variables[variable].reg;
     const uint32_t lane = contract->variables[variable].lane;
@@ -54,22 +52,22 @@ static void sort_register(Contract *contract, uint32_t variable) {
     const bool may_be_junk = contract->follows_junk && is_ordinary &&
                              (ab_variable_is_of(contract, variable, CLASS_INTEGER) ||
                               ab_variable_is_of(contract, variable, CLASS_FLOAT));
-    if (must_stay(convention, reg))
-        ab_variables_add(&contract->reserved, variable);
+    const bool is_lent = must_be_lent(convention, platform, reg);
+    if (must_stay(convention, reg) && (!is_lent || lane == 0))
+        ab_variables_add(is_lent ? &contract->lent : &contract->reserved, variable);
     else if (is_kept && reg != convention->return_register)
         ab_variables_add(&contract->preserved, variable);
     else if (is_ordinary || role == ROLE_PINNED)
         ab_variables_add(&contract->clobbered, variable);
     if (is_kept && ab_variable_is_of(contract, variable, CLASS_FLOAT))
         ab_variables_add(&contract->preserved_vectors, variable);
-    if (may_use(&convention->arguments, reg) || reg == convention->results.pointer_register)
+    if (ab_may_carry_argument(convention, reg))
         ab_variables_add(&contract->arguments, variable);
     if (may_be_junk && lane == 0 &&
         (variable == 0 || variable != contract->decoder->platform_variable))
         ab_variables_add(&contract->empty, variable);
     // Scalar code carries the upper lanes of a scratch register along without meaning them.
-    if (may_be_junk && !is_kept && !may_use(&convention->results, reg) &&
-        reg != convention->results.returned_pointer &&
+    if (may_be_junk && !is_kept && !ab_may_carry_result(convention, reg) &&
         (lane == 0 || (lane == 1 && role == ROLE_PRESERVED)))
         ab_variables_add(&contract->spoiled, variable);
 }
@@ -83,14 +81,14 @@ static void sort_flag(Contract *contract, uint32_t variable) {
     }
 }
 
-static void sort_variable(Contract *contract, uint16_t variable) {
+static void sort_variable(Contract *contract, const Convention *platform, uint16_t variable) {
     const MachineVariable known = contract->decoder->variable(variable);
     contract->variables[variable] = known;
     switch (known.role) {
     case MACHINE_REGISTER:
         if (known.lane == 0)
             contract->variable_of[known.reg] = variable;
-        sort_register(contract, variable);
+        sort_register(contract, platform, variable);
         return;
     case MACHINE_FLAG: sort_flag(contract, variable); return;
     case MACHINE_DIRECTION: contract->direction = variable; break;
@@ -102,7 +100,7 @@ static void sort_variable(Contract *contract, uint16_t variable) {
 }
 
 const Contract *ab_contract_new(Arena *arena, const Convention *convention,
-                                const Decoder *decoder) {
+                                const Convention *platform, const Decoder *decoder) {
     Contract *contract = AB_NEW(arena, Contract);
     const Architecture *architecture = convention->architecture;
     contract->convention = convention;
@@ -113,7 +111,8 @@ const Contract *ab_contract_new(Arena *arena, const Convention *convention,
     for (uint32_t reg = 0; reg < MAX_REGISTERS; reg++)
         contract->variable_of[reg] = NO_VARIABLE;
     for (uint16_t variable = 0; variable < decoder->variable_count; variable++)
-        sort_variable(contract, variable);
+        sort_variable(contract, platform, variable);
+    ab_variables_join(&contract->preserved, &contract->lent);
     // Code that must preserve upper lanes cannot clear them.
     EACH_VARIABLE(variable, &contract->preserved)
     if (contract->variables[variable].lane >= 2)

@@ -14,6 +14,7 @@ typedef struct Contract {
     VariableSet preserved; // must hold their entry values at an exit
     VariableSet preserved_vectors;
     VariableSet reserved;  // must always hold them
+    VariableSet lent;      // preserved ones that must hold them at the convention's calls too
     VariableSet clobbered; // a call may change them
     VariableSet spoiled;   // those of them that then hold nothing
     VariableSet arguments; // may carry one
@@ -39,7 +40,9 @@ typedef struct Contract {
     bool follows_junk;   // it is known which registers carry something
 } Contract;
 
-const Contract *ab_contract_new(Arena *arena, const Convention *convention, const Decoder *decoder);
+// `platform` is the convention of C on this processor.
+const Contract *ab_contract_new(Arena *arena, const Convention *convention,
+                                const Convention *platform, const Decoder *decoder);
 
 static inline uint16_t ab_contract_variable(const Contract *contract, Reg reg) {
     return reg == NO_REG ? NO_VARIABLE : contract->variable_of[reg];
@@ -50,6 +53,9 @@ uint16_t ab_first_variable(const Contract *contract, const Rules *rules, Queue q
 
 // Of its whole register.
 const char *ab_variable_name(const Contract *contract, uint32_t variable);
+
+// For a message about a variable that is reserved or lent.
+const char *ab_why_it_stays(const Contract *contract, uint32_t variable);
 
 bool ab_variable_is_of(const Contract *contract, uint32_t variable, RegisterClass class_of);
 

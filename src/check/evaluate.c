@@ -30,10 +30,7 @@ static Fact watch_assignment(Walk *walk, uint32_t variable, Fact fact) {
         return (Fact){.kind = fact.kind == FACT_NUMBER && fact.offset ? FACT_RAISED : FACT_UNKNOWN};
     if (!ab_fact_is_entry(fact, variable))
         ab_breach(walk, CHECK_RESERVED_REGISTER, variable, "%s is written, but %s",
-                  ab_variable_name(contract, variable),
-                  contract->convention->roles[contract->variables[variable].reg] == ROLE_PINNED
-                      ? "it is pinned to a value that never changes"
-                      : "the platform owns it");
+                  ab_variable_name(contract, variable), ab_why_it_stays(contract, variable));
     return fact;
 }
 

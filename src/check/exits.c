@@ -63,6 +63,11 @@ static void report_lost(Walk *walk, uint32_t variable, ExitKind kind) {
     if (fact.flags & FACT_IS_FETCHED && ab_variables_have(&walk->put_away, variable))
         ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE, "%s is saved in memory that is not followed",
                   name);
+    else if (ab_variables_have(&contract->lent, variable))
+        blame(ab_breach(walk, CHECK_RESERVED_REGISTER, variable,
+                        "%s is changed here, and is not restored before %s, but %s", name,
+                        exit_text(walk, kind), ab_why_it_stays(contract, variable)),
+              fact);
     else if (fact.kind == FACT_ENTRY && fact.source != variable && fact.offset == 0)
         blame(ab_breach(walk, CHECK_PRESERVED_REGISTER, variable,
                         "%s holds the caller's %s, and not its own value, at %s", name,

@@ -1,7 +1,6 @@
 // Finds what is known of each routine before its code is read: its convention and its prototype.
 #include "check/checker.h"
 
-#include "check/notes.h"
 #include "il/build.h"
 
 // Each dialect holds a reference to its convention.
@@ -20,8 +19,11 @@ static Dialect *dialect_of(const Examination *exam, const Convention *convention
             return checker->dialects.items[i];
     Arena *arena = &checker->arena;
     Dialect *dialect = AB_NEW(arena, Dialect);
-    dialect->contract = ab_contract_new(arena, convention, binary->decoder);
     dialect->module = ab_il_module_new(arena, convention);
+    const Convention *platform =
+        ab_convention_get(checker->resource.context, binary->architecture->platform_convention);
+    ab_convention_release_later(platform);
+    dialect->contract = ab_contract_new(arena, convention, platform, binary->decoder);
     dialect->libc = ab_libc_new(arena, &convention->model);
     dialect->header = ab_scope_new(arena, &convention->model);
     if (checker->header)
@@ -145,39 +147,18 @@ static SymbolSettings settings_of(const Examination *exam, const Routine *routin
     return settings;
 }
 
-static const ConventionNote *note_of(const Examination *exam, const char *symbol) {
-    const TableEntry *entry = ab_table_find(&exam->notes, ab_text(symbol));
-    return entry ? entry->pointer : NULL;
-}
-
-// The user's convention takes the place of the default.
-static const Convention *noted_convention(const Examination *exam, const char *name) {
-    const Convention *given = exam->checker->convention;
-    const ConventionNote *usual = note_of(exam, "");
-    if (given && usual && strcmp(name, usual->own) == 0)
-        return given;
-    if (*name && !ab_may_load_noted(name, given))
-        ab_fail_as(FAULT_USAGE, "%s: it was compiled for %s; name that with -c", exam->binary->name,
-                   name);
-    return *name ? dialect_named(exam, name)->contract->convention : NULL;
-}
-
-// In an object, the imports that have no note are C's, and the functions are the compiler's own.
 static void apply_note(const Examination *exam, const Routine *routine, SymbolSettings *settings) {
-    const ConventionNote *note = routine->symbol ? note_of(exam, routine->symbol->name) : NULL;
-    if (!note && !routine->is_external && exam->binary->kind == BINARY_RELOCATABLE)
-        note = note_of(exam, "");
+    const ConventionNote note = ab_routine_note(exam->notes, exam->binary, routine);
     if (!settings->convention)
-        settings->convention = note ? noted_convention(exam, note->own) : exam->usual->convention;
+        settings->convention = note.own;
     if (!settings->calls)
-        settings->calls =
-            note && *note->calls ? noted_convention(exam, note->calls) : exam->usual->convention;
+        settings->calls = note.calls;
 }
 
 static void prepare(const Examination *exam, const Routine *routine, Subject *subject) {
     SymbolSettings settings = settings_of(exam, routine);
     subject->is_configured = settings.convention != NULL;
-    if (exam->notes.count)
+    if (exam->notes->platform)
         apply_note(exam, routine, &settings);
     Dialect *dialect = settings.convention ? dialect_of(exam, settings.convention) : exam->dialect;
     const Function *function = routine->is_resolver ? NULL
@@ -206,7 +187,10 @@ void ab_prepare_subjects(Examination *exam) {
     const Convention *given = exam->checker->convention;
     exam->dialect = given ? dialect_of(exam, given) : dialect_named(exam, binary->convention_name);
     exam->usual = dialect_named(exam, binary->architecture->platform_convention)->contract;
-    exam->notes = ab_read_convention_notes(exam->arena, binary);
+    exam->notes = AB_NEW(exam->arena, ConventionNotes);
+    ab_defer(ab_release_convention_notes, exam->notes);
+    ab_read_convention_notes(exam->notes, exam->arena, exam->checker->resource.context, binary,
+                             given);
     exam->may_mix = !given && exam->usual != exam->dialect->contract;
     exam->subjects = AB_NEW_ARRAY(exam->arena, Subject, program->routines.count);
     for (uint32_t i = 0; i < program->routines.count; i++)

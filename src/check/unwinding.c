@@ -145,7 +145,8 @@ static void judge_unlisted(Walk *walk, const FrameRow *row) {
                 : fact.kind != FACT_ENTRY || !ab_variables_have(&contract->preserved, variable))
             continue;
         const Reg reg = contract->variables[variable].reg;
-        if (!is_callers(walk, register_fact(walk, reg), reg) && !lists(row, reg))
+        if (!is_callers(walk, register_fact(walk, reg), reg) && !lists(row, reg) &&
+            !ab_variables_have(&contract->lent, variable))
             ab_breach(walk, CHECK_UNWIND_INFO, variable,
                       "%s has been saved and changed, but the unwind data does not say so",
                       register_name(walk, reg))

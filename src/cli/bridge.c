@@ -58,6 +58,7 @@ static Text bridge_object(Command *command, const Request *request) {
                    ab_symbol_operand(ab_object_symbol(object, ab_text(function->symbol))));
     ab_object_end(object, bridge);
     ab_object_note_convention(object, "", from, NULL);
+    ab_object_note_convention(object, request->name, from, NULL);
     ab_object_note_convention(object, function->symbol, to, NULL);
     ab_object_add_tables(object);
     return ab_object_as_elf(object);

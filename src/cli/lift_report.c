@@ -47,10 +47,13 @@ static void open_function(Stream *json, const abide_function *function, const ch
         stream_text(json, "file", member);
 }
 
-static void add_json(Report *report, const Architecture *architecture,
-                     const abide_function *function, const char *member) {
+static void add_json(Report *report, const Convention *convention, const abide_function *function,
+                     const char *member) {
+    const Architecture *architecture = convention->architecture;
     Stream *json = &report->out;
     open_function(json, function, member);
+    if (function->convention != convention)
+        stream_text(json, "convention", function->convention->name);
     write_registers(json, "inputs", architecture, function->inputs);
     write_sizes(json, "input_sizes", function->inputs);
     write_stack(json, "stack_inputs", function->stack_inputs);
@@ -85,7 +88,10 @@ static void add_prototype(Report *report, Arena *scratch, const Convention *conv
                          function->name ? for_comment(scratch, function->name) : "",
                          function->name ? " at " : "", function->address,
                          for_comment(scratch, function->problem));
-    ab_header_add(&report->header, convention, function, declared ? declared->prototype : NULL);
+    ab_header_add(&report->header, function, declared ? declared->prototype : NULL,
+                  function->convention == convention
+                      ? NULL
+                      : for_comment(scratch, function->convention->name));
 }
 
 // ---- Either ----
@@ -120,7 +126,7 @@ void cli_report_signatures(Report *report, const Analysis *analysis, const bool 
         ab_arena_reset(scratch);
         const abide_function function = ab_signature_of(scratch, analysis, i);
         if (report->is_json)
-            add_json(report, convention->architecture, &function, member);
+            add_json(report, convention, &function, member);
         else
             add_prototype(report, scratch, convention, &function, subject->procedures[i].declared);
         stream_flush(&report->out);

@@ -30,6 +30,45 @@ const Pinned *ab_convention_pinned(const Convention *convention, Text name) {
     return NULL;
 }
 
+static bool lists(const PlaceList *places, Reg reg) {
+    for (uint32_t i = 0; i < places->count; i++)
+        if (places->items[i].reg == reg && !places->items[i].in_memory)
+            return true;
+    return false;
+}
+
+static bool is_in_a_queue(const Rules *rules, Reg reg) {
+    for (Queue queue = 0; queue < QUEUE_COUNT; queue++)
+        if (lists(&rules->queues[queue], reg))
+            return true;
+    return false;
+}
+
+bool ab_may_carry_argument(const Convention *convention, Reg reg) {
+    return is_in_a_queue(&convention->arguments, reg) || lists(&convention->arguments.first, reg) ||
+           reg == convention->results.pointer_register;
+}
+
+bool ab_may_carry_result(const Convention *convention, Reg reg) {
+    return is_in_a_queue(&convention->results, reg) || reg == convention->results.returned_pointer;
+}
+
+bool ab_may_return_on_stack(const Convention *convention) {
+    const Rules *rules = &convention->results;
+    for (uint32_t i = 0; i < rules->list.count; i++)
+        if (rules->list.items[i].stage == STAGE_STACK ||
+            rules->list.items[i].options & RULE_IN_MEMORY)
+            return true;
+    return rules->otherwise.stage == STAGE_STACK;
+}
+
+bool ab_is_threaded(const Convention *convention, Reg reg) {
+    for (uint32_t i = 0; i < convention->pinned.count; i++)
+        if (ab_place_equal(convention->pinned.items[i].place, (Place){.reg = reg}))
+            return convention->pinned.items[i].is_threaded;
+    return false;
+}
+
 const char *abide_convention_name(const abide_convention *convention) {
     return convention ? convention->name : NULL;
 }

@@ -101,11 +101,15 @@ typedef struct NamedPlaces {
     PlaceList places;
 } NamedPlaces;
 
+// The texts of a description's files, in the order in which they are read, without built-in ones.
+typedef AB_ARRAY(const char *) FileTexts;
+
 struct abide_convention {
     Resource resource;
     Arena arena;
     const char *name;    // as it was asked for, with "host" resolved
     const char *summary; // one line, or ""
+    FileTexts files;
     const Architecture *architecture;
     DataModel model;
 
@@ -140,11 +144,26 @@ struct abide_convention {
 // As abide_convention_get, below a guard. The caller owns a reference.
 const Convention *ab_convention_get(abide_context *context, const char *name);
 
+// The same from a convention's `name` and `files`, as an object keeps them. It reads no file.
+const Convention *ab_convention_recall(abide_context *context, const char *name, FileTexts files);
+
 // Gives up a reference when the innermost guard is left.
 void ab_convention_release_later(const Convention *convention);
 
 // The value of a setting, or NULL if the description does not declare it.
 const char *ab_convention_setting(const Convention *convention, const char *name);
+
+// Whether the description lets an argument, or the address of a result, arrive in the register.
+bool ab_may_carry_argument(const Convention *convention, Reg reg);
+
+// Whether it lets a result, or its address, come back in it.
+bool ab_may_carry_result(const Convention *convention, Reg reg);
+
+// Whether a result may come back in a slot above the arguments.
+bool ab_may_return_on_stack(const Convention *convention);
+
+// Whether the register is pinned to a value that any function may change.
+bool ab_is_threaded(const Convention *convention, Reg reg);
 
 // NULL if there is none of that name.
 const Pinned *ab_convention_pinned(const Convention *convention, Text name);

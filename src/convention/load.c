@@ -10,14 +10,14 @@ typedef struct CachedConvention {
     const Convention *convention;
 } CachedConvention;
 
-static bool is_whole(const Builtin *builtin) {
+bool ab_builtin_is_whole(const Builtin *builtin) {
     const char *dash = strchr(builtin->name, '-');
     return dash && ab_architecture_find((Text){builtin->name, (uint32_t)(dash - builtin->name)});
 }
 
 const char *abide_builtin_convention(size_t index) {
     for (const Builtin *builtin = ab_builtins; builtin->name; builtin++)
-        if (is_whole(builtin) && index-- == 0)
+        if (ab_builtin_is_whole(builtin) && index-- == 0)
             return builtin->name;
     return NULL;
 }
@@ -77,26 +77,23 @@ static _Noreturn void fail_unknown(Arena *arena, const char *name) {
                name);
 }
 
-// `text` is the description, or NULL to find it by name. The description is read under a guard of
-// its own, so that a later failure of the caller's does not free the convention.
-static Convention *read_convention(abide_context *context, const char *name, const char *text) {
+// The origin's name still has its settings. The description is read under a guard of its own, so
+// that a later failure of the caller's does not free the convention.
+static Convention *read_convention(abide_context *context, Origin origin) {
     Guard guard;
     if (AB_FAILED(&guard))
         ab_fail_again();
     Arena *scratch = &guard.scratch;
-    char *base = ab_text_copy(scratch, ab_text(name));
-    const Choices choices = split_choices(scratch, base);
-    const char *path = NULL;
-    const Source given = ab_source_of(base, text ? text : "");
-    const Source *source = text ? &given : ab_find_description(scratch, base, NULL, &path);
-    if (!source || (!text && !path && !is_whole(&(Builtin){source->name, NULL})))
-        fail_unknown(scratch, base);
-
     Convention *convention = ab_heap_alloc(sizeof *convention);
     ab_undo(free_convention, convention);
-    convention->name = ab_text_copy(&convention->arena, ab_text(name));
-    ab_read_description(convention, scratch, source, path, choices);
-    CachedConvention *cached = text || path ? NULL : AB_NEW(&convention->arena, CachedConvention);
+    convention->name = ab_text_copy(&convention->arena, ab_text(origin.name));
+    char *base = ab_text_copy(scratch, ab_text(origin.name));
+    const Choices choices = split_choices(scratch, base);
+    if (!ab_read_description(convention, scratch, (Origin){base, origin.text, origin.recalled},
+                             choices))
+        fail_unknown(scratch, base);
+    CachedConvention *cached =
+        convention->files.count ? NULL : AB_NEW(&convention->arena, CachedConvention);
     ab_guard_leave(&guard);
 
     ab_resource_adopt(context, &convention->resource, destroy_convention);
@@ -121,7 +118,8 @@ static const Convention *find_cached(abide_context *context, const char *base, c
     return cached ? cached->convention : NULL;
 }
 
-const Convention *ab_convention_get(abide_context *context, const char *name) {
+static const Convention *get_convention(abide_context *context, const char *name,
+                                        const FileTexts *recalled) {
     const bool is_host = ab_has_prefix(name, "host") && (name[4] == '\0' || name[4] == ',');
     if (is_host && !ab_host_architecture)
         ab_fail_as(FAULT_USAGE, "this processor has no built-in convention");
@@ -129,9 +127,19 @@ const Convention *ab_convention_get(abide_context *context, const char *name) {
     const char *rest = is_host ? name + 4 : "";
     const Convention *cached = find_cached(context, base, rest);
     if (!cached)
-        return read_convention(context, ab_format(ab_temporary_arena(), "%s%s", base, rest), NULL);
+        return read_convention(
+            context, (Origin){ab_format(ab_temporary_arena(), "%s%s", base, rest), NULL, recalled});
     ab_resource_retain(&cached->resource);
     return cached;
+}
+
+const Convention *ab_convention_get(abide_context *context, const char *name) {
+    return get_convention(context, name, NULL);
+}
+
+const Convention *ab_convention_recall(abide_context *context, const char *name, FileTexts files) {
+    return files.count ? read_convention(context, (Origin){name, files.items[0], &files})
+                       : get_convention(context, name, &files);
 }
 
 const abide_convention *abide_convention_get(abide_context *context, const char *name) {
@@ -155,7 +163,7 @@ const abide_convention *abide_convention_parse(abide_context *context, const cha
         return NULL;
     if (strnlen(abi_text, MAX_DESCRIPTION_BYTES + 1) > MAX_DESCRIPTION_BYTES)
         ab_fail("the description is larger than the limit of %d bytes", MAX_DESCRIPTION_BYTES);
-    const Convention *convention = read_convention(context, name, abi_text);
+    const Convention *convention = read_convention(context, (Origin){name, abi_text, NULL});
     ab_guard_leave(&guard);
     return convention;
 }

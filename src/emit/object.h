@@ -103,6 +103,7 @@ typedef struct Object {
     bool is_protected;
 
     bool has_notes;
+    Table described; // the conventions whose files are among the notes
     Section *usual[SECTION_KIND_COUNT];
     Table section_table;
     Table symbol_table;
@@ -140,8 +141,9 @@ void ab_object_end(Object *object, uint32_t symbol);
 // Adds .eh_frame and the line tables. Call it once, when all the code is there.
 void ab_object_add_tables(Object *object);
 
-// Tells `abide check` the convention of a symbol, and that of the calls that it makes through
-// pointers. The empty name stands for the module's default. Either convention may be NULL.
+// Tells the other verbs the convention of a symbol, and (optionally) that of the calls that it
+// makes through pointers. The empty name stands for the module's default, and comes first. The
+// format is in docs/compiling.md.
 #define CONVENTION_NOTES ".abide.conventions"
 void ab_object_note_convention(Object *object, const char *symbol, const Convention *own,
                                const Convention *calls);

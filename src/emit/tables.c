@@ -155,12 +155,26 @@ void ab_object_add_tables(Object *object) {
     add_line_tables(object);
 }
 
-void ab_object_note_convention(Object *object, const char *symbol, const Convention *own,
-                               const Convention *calls) {
-    const char *const fields[] = {symbol, own ? own->name : "", calls ? calls->name : ""};
+static void add_record(Object *object, const char *name, const char *own, const char *more) {
+    const char *const fields[] = {name, own, more};
     Section *section = ab_object_named_section(object, CONVENTION_NOTES, "", SECTION_CONSTANTS);
     for (size_t i = 0; i < AB_COUNT(fields); i++)
         ab_sink_bytes(&section->sink, fields[i], (uint32_t)strlen(fields[i]) + 1);
+}
+
+static void describe_convention(Object *object, const Convention *convention) {
+    bool is_new;
+    ab_table_insert(object->arena, &object->described, ab_text(convention->name), &is_new);
+    for (uint32_t i = 0; is_new && i < convention->files.count; i++)
+        add_record(object, convention->name, "", convention->files.items[i]);
+}
+
+void ab_object_note_convention(Object *object, const char *symbol, const Convention *own,
+                               const Convention *calls) {
+    describe_convention(object, own);
+    if (calls)
+        describe_convention(object, calls);
+    add_record(object, symbol, own->name, calls ? calls->name : "");
 }
 
 void ab_object_add_notes(Object *object) {

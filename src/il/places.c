@@ -10,7 +10,8 @@ static bool all_end_with(const IlFormal *formals, uint32_t count, Text ending) {
             !ab_text_equal((Text){name.start + name.length - ending.length, ending.length}, ending))
             return false;
         const bool is_block = formals[i].passing == IL_PASS_AGGREGATE;
-        if (is_block ? !ab_text_is(name, "stack_in") : formals[i].passing > IL_PASS_D)
+        if (is_block ? !ab_text_is(name, "stack_in") && !ab_text_is(name, "popped_in")
+                     : formals[i].passing > IL_PASS_D)
             return false;
     }
     return true;
@@ -29,8 +30,8 @@ IlPlace ab_il_place_of(const IlFormal *formal) {
     IlPlace place = {
         IL_PLACE_GLOBAL, {formal->name.start, formal->name.length - (is_input ? 3 : 4)}, 0};
     if (formal->passing == IL_PASS_AGGREGATE)
-        place.kind = IL_PLACE_STACK;
-    if (!is_input || place.name.length <= stack.length ||
+        place.kind = ab_text_equal(place.name, stack) ? IL_PLACE_STACK : IL_PLACE_POPPED;
+    if (place.name.length <= stack.length ||
         !ab_text_equal((Text){place.name.start, stack.length}, stack))
         return place;
     Text digits = {place.name.start + stack.length, place.name.length - stack.length};

@@ -16,7 +16,7 @@ static bool is_produced(Body *body, ValueId id, uint32_t variable) {
 // Popping it only undoes a push.
 static bool is_put_back(Body *body, ValueId id, uint32_t variable) {
     const Analysis *analysis = body->analysis;
-    const Roles *roles = analysis->roles;
+    const Roles *roles = body->roles;
     if (analysis->aim != AIM_BEHAVIOUR ||
         !analysis->subject->procedures[body->procedure].is_visible ||
         !ab_variables_have(&roles->is_argument, variable) ||
@@ -34,7 +34,7 @@ static bool is_put_back(Body *body, ValueId id, uint32_t variable) {
 }
 
 static void summarise_exit(Body *body, const Site *site, Summary *summary) {
-    const Roles *roles = body->analysis->roles;
+    const Roles *roles = body->roles;
     const Values *values = body->values;
     for (uint32_t cell = 0; cell < values->cell_count; cell++) {
         const uint32_t variable = values->variable_of[cell];
@@ -62,7 +62,7 @@ static VariableSet saved_by(const Body *body) {
             body->frame.is_save[store]
                 ? ab_entry_variable(values, ab_value(values, store)->operands[0])
                 : NO_VARIABLE;
-        if (variable != NO_VARIABLE && ab_variables_have(&body->analysis->roles->saved, variable))
+        if (variable != NO_VARIABLE && ab_variables_have(&body->roles->saved, variable))
             ab_variables_add(&saved, variable);
     }
     return saved;
@@ -83,8 +83,7 @@ static uint32_t moved_variable(const Body *body, const StackAccess *access) {
     const IlRef moved = instr->op == IL_LOAD     ? instr->to
                         : instr->op == IL_STOREL ? instr->args[0]
                                                  : IL_NONE;
-    return ab_il_is_global(moved) &&
-                   ab_variables_have(&body->analysis->roles->saved, ab_il_index(moved))
+    return ab_il_is_global(moved) && ab_variables_have(&body->roles->saved, ab_il_index(moved))
                ? ab_il_index(moved)
                : NO_VARIABLE;
 }
@@ -137,7 +136,7 @@ static void add_unfollowed_changes(const Body *body, Summary *summary) {
     for (uint32_t i = 0; i < body->values->crossings.count; i++) {
         const Site *site = &body->sites[i];
         if (site->crossing->instr->op != IL_RET)
-            ab_variables_join(&changed, ab_changed_by(body->analysis, site->callee));
+            ab_variables_join(&changed, site->changes);
     }
     for (uint32_t cell = 0; cell < body->values->cell_count; cell++)
         if (body->values->variable_of[cell] != NO_VARIABLE)
@@ -179,6 +178,7 @@ static bool join_stack(StackInputs *known, const StackInputs *found) {
         known->widths[word] = AB_MAX(known->widths[word], found->widths[word]);
     known->bytes = AB_MAX(known->bytes, found->bytes);
     known->open_bytes = AB_MAX(known->open_bytes, found->open_bytes);
+    known->results |= found->results;
     return memcmp(&before, known, sizeof before) != 0;
 }
 
@@ -198,10 +198,10 @@ static bool summarise(Analysis *analysis, Body *body) {
         trust_saves(body, &found);
     trust_restores(body, &found);
     if (analysis->aim == AIM_BEHAVIOUR && procedure->is_visible)
-        add_returned_arguments(analysis->roles, &found);
+        add_returned_arguments(body->roles, &found);
     if (procedure->problem) {
-        ab_variables_join(&found.changes, &analysis->roles->clobbered);
-        ab_variables_join(&found.produces, &analysis->roles->is_result);
+        ab_variables_join(&found.changes, &body->roles->clobbered);
+        ab_variables_join(&found.produces, &body->roles->is_result);
     }
 
     Summary *summary = &analysis->summaries[body->procedure];
@@ -254,7 +254,7 @@ typedef struct Sink {
 // where code that keeps the convention could not have meant it.
 static bool is_meaningless(const Linker *linker, Sink sink, Inflow inflow) {
     const Body *body = linker->body;
-    const Roles *roles = body->analysis->roles;
+    const Roles *roles = body->roles;
     const Value *value = ab_value(body->values, inflow.value);
     if (body->values->variable_of[value->cell] != sink.variable ||
         (inflow.transfer.does_work && inflow.transfer.floor == 0))
@@ -292,7 +292,7 @@ static void connect(Linker *linker, Sink sink, const ValueId *cells) {
 
 // The registers that a callee has as arguments, or may yet turn out to have.
 static VariableSet possible_arguments(const Analysis *analysis, const Site *site) {
-    const Roles *roles = analysis->roles;
+    const Roles *roles = site->roles;
     VariableSet set = ab_port_variables(&analysis->ports, site->callee, INPUT);
     const bool is_known = site->summary && site->summary->is_known;
     const VariableList *integers = &roles->arguments[QUEUE_INTEGER],
@@ -312,7 +312,7 @@ static void link_arguments(Linker *linker, const Site *site) {
     const ValueId *cells = site->crossing->before;
     const VariableSet possible = possible_arguments(analysis, site);
     EACH_VARIABLE(variable, &possible)
-    if (ab_variables_have(&analysis->roles->is_argument, variable) &&
+    if (ab_variables_have(&site->roles->is_argument, variable) &&
         (ab_port_demand(&analysis->ports, site->callee, INPUT, variable) ||
          !ab_may_be_leftover(body, ab_value_in(body->values, cells, variable))))
         connect(linker, (Sink){site->callee, INPUT, variable, true}, cells);
@@ -323,7 +323,7 @@ static void link_inputs(Linker *linker, const Site *site) {
     VariableSet inputs = summary ? summary->touches : ab_default_inputs(linker->body, site);
     if (summary) {
         ab_variables_join(&inputs, &summary->changes);
-        ab_variables_join(&inputs, &linker->analysis->roles->passed);
+        ab_variables_join(&inputs, &site->roles->passed);
     }
     const uint32_t callee = summary ? site->callee : NO_PROCEDURE;
     EACH_VARIABLE(variable, &inputs)
@@ -353,7 +353,7 @@ static VariableSet possible_outputs(const Analysis *analysis, const Body *body) 
     for (uint32_t cell = 0; cell < body->values->cell_count; cell++) {
         const uint32_t variable = body->values->variable_of[cell];
         if (variable != NO_VARIABLE && ab_variables_have(&summary->changes, variable) &&
-            is_spare(analysis->roles, variable) &&
+            is_spare(body->roles, variable) &&
             analysis->subject->procedures[body->procedure].is_called)
             ab_variables_add(&outputs, variable);
     }
@@ -366,7 +366,7 @@ static void link_exit(Linker *linker, const Site *site, const VariableSet *outpu
     const bool keeps_convention =
         analysis->aim == AIM_SIGNATURES || analysis->subject->procedures[procedure].is_visible;
     EACH_VARIABLE(variable, outputs) {
-        const bool is_result = ab_variables_have(&analysis->roles->is_result, variable);
+        const bool is_result = ab_variables_have(&linker->body->roles->is_result, variable);
         connect(linker, (Sink){procedure, OUTPUT, variable, is_result && keeps_convention},
                 site->crossing->after);
     }
@@ -391,11 +391,13 @@ static void widen_open_callee(Analysis *analysis, const Site *site) {
 static void link_demands(Analysis *analysis, Body *body) {
     const Values *values = body->values;
     const bool guesses = analysis->aim == AIM_SIGNATURES;
-    Linker linker = {analysis, body, ab_needs_new(body->arena, analysis->roles, values, guesses),
+    Linker linker = {analysis, body, ab_needs_new(body->arena, body->roles, values, guesses),
                      .blank = {{0}}};
     if (guesses || !analysis->subject->procedures[body->procedure].is_called)
         linker.blank = saved_by(body);
     ab_variables_join(&linker.blank, &analysis->summaries[body->procedure].trusted);
+    for (size_t i = 0; i < AB_COUNT(linker.blank.words); i++)
+        linker.blank.words[i] &= ~body->roles->passed.words[i];
     ab_need_effects(&linker.needs, body->frame.is_save);
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         ab_need_layout(&linker.needs, &body->sites[i]);
@@ -427,8 +429,11 @@ static void link_demands(Analysis *analysis, Body *body) {
 static void demand_results(Analysis *analysis, uint32_t index) {
     const Procedure *procedure = &analysis->subject->procedures[index];
     const Summary *summary = &analysis->summaries[index];
-    const Roles *roles = analysis->roles;
-    VariableSet results = {0};
+    const Roles *roles = procedure->roles;
+    VariableSet results = roles->threaded;
+    if (!procedure->declared && roles->returned_pointer != NO_VARIABLE &&
+        ab_variables_have(&summary->produces, roles->returned_pointer))
+        ab_variables_add(&results, roles->returned_pointer);
     for (uint32_t i = 0; procedure->declared && i < procedure->declared->outputs.count; i++)
         ab_variables_add(&results, procedure->declared->outputs.items[i].variable);
     for (Queue queue = 0; queue < QUEUE_COUNT && !procedure->declared; queue++)
@@ -513,6 +518,7 @@ Analysis *ab_analyse(const Subject *subject, Aim aim, const Progress *progress) 
                            ab_ports_new(arena, subject->count),
                            callees_first(subject, &graph),
                            NULL};
+    ab_find_pops(analysis, scratch);
     if (aim == AIM_BEHAVIOUR)
         solve_summaries(analysis, &graph, &guard.scratch, scratch);
     else

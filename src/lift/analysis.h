@@ -2,6 +2,7 @@
 // and only their summaries and the graph of their ports are kept.
 //
 //   body.c      a procedure's values, and what each of its calls reaches
+//   pops.c      the arguments that it and its callees remove from the stack
 //   frame.c     its stack arguments, and the stores that only save a register
 //   lanes.c     what it means by the upper lanes of vector registers
 //   analysis.c  its summary, and the demands that it links
@@ -27,11 +28,14 @@ enum {
     OPEN_STACK_BYTES = MAX_STACK_WORDS * WORD_BYTES,
 };
 
+#define UNKNOWN_POPS UINT32_MAX
+
 // The stack that a procedure reads above its return address.
 typedef struct StackInputs {
     uint8_t widths[MAX_STACK_WORDS]; // how much of each word
     uint32_t bytes;                  // where the last ends
     uint32_t open_bytes;             // if it uses their address: how much it may reach
+    uint64_t results;                // a bit for each word in which it may leave a result
 } StackInputs;
 
 typedef struct Summary {
@@ -40,6 +44,7 @@ typedef struct Summary {
     VariableSet touches;  // it or its callees name them
     VariableSet trusted;  // taken to be restored, on the convention's word
     StackInputs stack;
+    uint32_t pops; // bytes of the stack that it removes
     bool is_known; // has been looked at
     bool variadic;
     uint8_t named[QUEUE_FLOAT + 1]; // if it is: how many registers its named arguments take
@@ -47,7 +52,7 @@ typedef struct Summary {
 
 typedef struct Analysis {
     const Subject *subject;
-    const Roles *roles;
+    const Roles *roles; // the subject's; a body and each of its sites have their own
     Aim aim;
     Summary *summaries; // by procedure
     Ports ports;
@@ -66,7 +71,9 @@ const VariableSet *ab_changed_by(const Analysis *analysis, uint32_t callee);
 // What a call reaches. A return has one too, which says nothing.
 typedef struct Site {
     const Crossing *crossing;
-    uint32_t callee;        // or NO_PROCEDURE
+    uint32_t callee; // or NO_PROCEDURE
+    const Roles *roles;
+    const VariableSet *changes;
     const Summary *summary; // if the callee has code
     const Layout *layout;   // otherwise, if a prototype tells of its arguments...
     bool is_open;           // ...and whether there may be more
@@ -86,6 +93,7 @@ typedef struct Body {
     Arena *arena;
     const Analysis *analysis;
     uint32_t procedure;
+    const Roles *roles;
     const IlFunction *function;
     const Values *values;
     Site *sites; // by crossing
@@ -95,6 +103,12 @@ typedef struct Body {
 } Body;
 
 Body *ab_body_of(Arena *arena, const Analysis *analysis, uint32_t procedure);
+
+// How many bytes of the stack the callee removes, or UNKNOWN_POPS.
+uint32_t ab_popped_by(const Site *site);
+
+// What is known of a call before the body's values are.
+Site ab_site_of_call(const Body *body, const IlFunction *function, const IlInstr *call);
 
 // For ab_body_of: fills in `frame`, and each site's `stack_bytes`.
 void ab_read_frame(Body *body);
@@ -125,6 +139,12 @@ VariableSet ab_default_inputs(const Body *body, const Site *site);
 
 // Needs the arguments that the site's layout names, if it has one.
 void ab_need_layout(Needs *needs, const Site *site);
+
+// pops.c: fills in each summary's `pops`, before anything else is known.
+void ab_find_pops(Analysis *analysis, Arena *scratch);
+
+// The body's function, with what each of its callees pops made plain after the call.
+const IlFunction *ab_with_pops(const Body *body, const IlFunction *function);
 
 // ---- Guessing ----
 

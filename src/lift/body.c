@@ -4,22 +4,45 @@
 // In a cycle, a callee may not have been looked at. Behaviour needs the truth, for which its
 // callers are visited again; a signature can take the convention's word.
 const VariableSet *ab_changed_by(const Analysis *analysis, uint32_t callee) {
-    if (callee == NO_PROCEDURE || !analysis->subject->procedures[callee].has_code)
+    if (callee == NO_PROCEDURE)
         return &analysis->roles->clobbered;
+    const Procedure *procedure = &analysis->subject->procedures[callee];
     const Summary *summary = &analysis->summaries[callee];
-    return summary->is_known || analysis->aim == AIM_BEHAVIOUR ? &summary->changes
-                                                               : &analysis->roles->clobbered;
+    return procedure->has_code && (summary->is_known || analysis->aim == AIM_BEHAVIOUR)
+               ? &summary->changes
+               : &procedure->roles->clobbered;
+}
+
+Site ab_site_of_call(const Body *body, const IlFunction *function, const IlInstr *call) {
+    const Subject *subject = body->analysis->subject;
+    Site site = {.callee = ab_subject_callee(subject, function, call)};
+    site.roles = ab_subject_call_roles(subject, body->procedure, function, call, site.callee);
+    const Procedure *callee =
+        site.callee == NO_PROCEDURE ? NULL : &subject->procedures[site.callee];
+    site.changes = callee ? ab_changed_by(body->analysis, site.callee) : &site.roles->clobbered;
+    if (callee && callee->has_code) {
+        site.summary = &body->analysis->summaries[site.callee];
+        return site;
+    }
+    site.layout = callee ? callee->declared : NULL;
+    site.is_open = !site.layout || site.layout->placement.variadic;
+    return site;
 }
 
 static const VariableSet *changed_by(void *user, const IlFunction *function, const IlInstr *call) {
-    const Analysis *analysis = ((const Body *)user)->analysis;
-    return ab_changed_by(analysis, ab_subject_callee(analysis->subject, function, call));
+    return ab_site_of_call(user, function, call).changes;
 }
 
 static const Values *track(Body *body) {
     const Analysis *analysis = body->analysis;
-    const Roles *roles = analysis->roles;
-    VariableSet followed = roles->passed;
+    const Subject *subject = analysis->subject;
+    const Roles *roles = body->roles;
+    VariableSet followed = subject->roles->passed;
+    bool has_stack_results = subject->roles->has_stack_results;
+    for (uint32_t i = 0; i < subject->other_roles.count; i++) {
+        ab_variables_join(&followed, &subject->other_roles.items[i]->passed);
+        has_stack_results |= subject->other_roles.items[i]->has_stack_results;
+    }
     ab_variables_join(&followed, &analysis->summaries[body->procedure].touches);
     const Nodes callees = analysis->subject->procedures[body->procedure].callees;
     for (uint32_t i = 0; i < callees.count && analysis->aim == AIM_BEHAVIOUR; i++)
@@ -30,7 +53,8 @@ static const Values *track(Body *body) {
                                &roles->saved,
                                &followed,
                                changed_by,
-                               body};
+                               body,
+                               has_stack_results};
     return ab_track_values(body->arena, body->function, &tracking);
 }
 
@@ -41,35 +65,27 @@ static const Layout *layout_by_format(const Body *body, const Site *site, Format
     const abide_value *last = &named->placement.params[named->placement.param_count - 1];
     if (last->piece_count != 1 || last->pieces->where != ABIDE_IN_REGISTER)
         return NULL;
-    const uint32_t variable = subject->roles->variables[last->pieces->reg][0];
+    const uint32_t variable = site->roles->variables[last->pieces->reg][0];
     IlConstant address;
     if (!ab_value_constant(body->values,
                            ab_value_in(body->values, site->crossing->before, variable), &address))
         return NULL;
     const Text format = ab_subject_string(subject, address);
     Prototype *call = AB_NEW(body->arena, Prototype);
-    if (!format.start || !ab_format_call(body->arena, &subject->roles->convention->model,
+    if (!format.start || !ab_format_call(body->arena, &site->roles->convention->model,
                                          named->prototype, kind, format, call))
         return NULL;
-    return ab_layout_of(body->arena, subject->roles, call);
+    return ab_layout_of(body->arena, site->roles, call);
 }
 
 static Site site_of(const Body *body, const Crossing *crossing) {
-    const Analysis *analysis = body->analysis;
-    Site site = {.crossing = crossing, .callee = NO_PROCEDURE};
     if (crossing->instr->op == IL_RET)
-        return site;
-    site.callee = ab_subject_callee(analysis->subject, body->function, crossing->instr);
-    const Procedure *callee =
-        site.callee == NO_PROCEDURE ? NULL : &analysis->subject->procedures[site.callee];
-    if (callee && callee->has_code) {
-        site.summary = &analysis->summaries[site.callee];
-        return site;
-    }
-    site.layout = callee ? callee->declared : NULL;
-    site.is_open = !site.layout || site.layout->placement.variadic;
-    const Layout *exact =
-        site.layout && callee->format ? layout_by_format(body, &site, callee->format) : NULL;
+        return (Site){crossing, NO_PROCEDURE, .roles = body->roles};
+    Site site = ab_site_of_call(body, body->function, crossing->instr);
+    site.crossing = crossing;
+    const FormatKind format =
+        site.layout ? body->analysis->subject->procedures[site.callee].format : 0;
+    const Layout *exact = format ? layout_by_format(body, &site, format) : NULL;
     if (exact) {
         site.layout = exact;
         site.is_open = false;
@@ -79,8 +95,9 @@ static Site site_of(const Body *body, const Crossing *crossing) {
 
 Body *ab_body_of(Arena *arena, const Analysis *analysis, uint32_t procedure) {
     Body *body = AB_NEW(arena, Body);
-    *body = (Body){arena, analysis, procedure,
-                   .function = ab_subject_function(analysis->subject, arena, procedure)};
+    *body =
+        (Body){arena, analysis, procedure, .roles = analysis->subject->procedures[procedure].roles};
+    body->function = ab_with_pops(body, ab_subject_function(analysis->subject, arena, procedure));
     const Values *values = body->values = track(body);
     body->walk = ab_walk_new(arena, values);
     body->sites = AB_NEW_ARRAY(arena, Site, values->crossings.count);
@@ -97,11 +114,13 @@ bool ab_is_debris(const Body *body, ValueId id) {
     const Analysis *analysis = body->analysis;
     const uint32_t variable = body->values->variable_of[value->cell];
     const Site *site = &body->sites[value->at];
+    if (ab_variables_have(&site->roles->threaded, variable))
+        return false;
     if (site->summary && (site->summary->is_known || analysis->aim == AIM_BEHAVIOUR))
         return !ab_variables_have(&site->summary->produces, variable);
     if (!site->layout)
-        return !ab_variables_have(&analysis->roles->is_result, variable) ||
-               !ab_variables_have(&analysis->roles->passed, variable);
+        return !ab_variables_have(&site->roles->is_result, variable) ||
+               !ab_variables_have(&site->roles->passed, variable);
     for (uint32_t i = 0; i < site->layout->outputs.count; i++)
         if (site->layout->outputs.items[i].variable == variable)
             return false;
@@ -113,7 +132,7 @@ bool ab_is_leftover(const Body *body, ValueId id) {
     if (value->kind != VALUE_RETURNED)
         return false;
     const uint32_t variable = body->values->variable_of[value->cell];
-    return (!ab_variables_have(&body->analysis->roles->is_first_result, variable) &&
+    return (!ab_variables_have(&body->sites[value->at].roles->is_first_result, variable) &&
             !body->sites[value->at].layout) ||
            ab_is_debris(body, id);
 }
@@ -137,8 +156,8 @@ bool ab_also_assigns(const IlFunction *function, const IlInstr *instr, uint32_t 
 }
 
 VariableSet ab_default_inputs(const Body *body, const Site *site) {
-    const Roles *roles = body->analysis->roles;
-    VariableSet set = {0};
+    const Roles *roles = site->roles;
+    VariableSet set = roles->pinned;
     for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT && site->is_open; queue++)
         for (uint32_t i = 0; i < roles->arguments[queue].count; i++)
             ab_variables_add(&set, roles->arguments[queue].items[i]);

@@ -197,7 +197,8 @@ static void write_procedure(BoogieWriter *w, Buffer *out, uint32_t procedure) {
     const bool is_known = procedure < w->subject->count;
     const bool has_body = plan->has_body && (!w->subject->procedures[procedure].problem ||
                                              has_contract(w, procedure));
-    const IlSignature signature = ab_formals_of(w->scratch, w->names, &plan->interface).signature;
+    const IlSignature signature =
+        ab_formals_of(w->scratch, w->names, w->subject->roles, &plan->interface).signature;
     ab_append_format(out, "procedure %s%s", plan->is_inlined ? "{:inline 1} " : "",
                      ab_boogie_procedure(w, procedure));
     write_formals(w, out, signature.params, signature.param_count);

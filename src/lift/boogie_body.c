@@ -177,7 +177,8 @@ static const char *stack_word(const BodyWriter *b, int32_t word) {
 }
 
 static Formals formals_of(const BodyWriter *b, uint32_t procedure) {
-    return ab_formals_of(b->scratch, b->w->names, &ab_boogie_plan(b->w, procedure)->interface);
+    return ab_formals_of(b->scratch, b->w->names, b->roles,
+                         &ab_boogie_plan(b->w, procedure)->interface);
 }
 
 static void add_item(Buffer *list, const char *item) {
@@ -208,7 +209,7 @@ static void write_call(const BodyWriter *b, const Site *site) {
     say(b, "call %s%s%s(%s)", ab_buffer_string(&lists[OUTPUT]), lists[OUTPUT].count ? " := " : "",
         ab_boogie_procedure(b->w, site->callee), ab_buffer_string(&lists[INPUT]));
     Buffer lost = {.arena = b->scratch};
-    EACH_VARIABLE(variable, ab_changed_by(b->w->analysis, site->callee))
+    EACH_VARIABLE(variable, site->changes)
     if (!uses_globals && b->values->cell_of[variable] != NO_VARIABLE &&
         !ab_variables_have(&interface->variables[OUTPUT], variable))
         add_item(&lost, ab_boogie_register(b->w, variable));

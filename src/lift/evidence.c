@@ -99,19 +99,19 @@ static bool is_variadic(const Site *site) {
 // Notes the call on each value that it may take as an argument.
 static void count_calls_reached(const Gatherer *g, const Site *site) {
     for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++) {
-        const VariableList *registers = &g->roles->arguments[queue];
+        const VariableList *registers = &site->roles->arguments[queue];
         for (uint32_t i = 0; i < registers->count; i++)
             if (ab_variables_have(&g->values->mentioned, registers->items[i]))
                 count_call(g, site, registers->items[i]);
     }
     if (site->is_open || is_variadic(site))
-        count_call(g, site, g->roles->float_count);
+        count_call(g, site, site->roles->float_count);
 }
 
 // With FROM_DEBRIS, which outweighs them, other origins may be left out.
 static uint32_t argument_origins(const Gatherer *g, const Site *site, uint32_t variable) {
     const ValueId passed = ab_value_in(g->values, site->crossing->before, variable);
-    const bool is_consumed = ab_variables_have(ab_changed_by(g->analysis, site->callee), variable);
+    const bool is_consumed = ab_variables_have(site->changes, variable);
     // An assignment just before the call is for it, whatever else it reaches.
     const Crossing *previous = site > g->body->sites ? site[-1].crossing : NULL;
     const uint32_t start = previous && previous->block == site->crossing->block
@@ -130,7 +130,7 @@ static uint32_t argument_origins(const Gatherer *g, const Site *site, uint32_t v
 }
 
 static void vote(const Gatherer *g, const Site *site) {
-    const VariableList *integers = &g->roles->arguments[QUEUE_INTEGER];
+    const VariableList *integers = &site->roles->arguments[QUEUE_INTEGER];
     Evidence *callee = &g->analysis->evidence[site->callee];
     callee->calls++;
     callee->plain_calls += site->crossing->instr->op == IL_CALL;
@@ -147,7 +147,7 @@ static void vote(const Gatherer *g, const Site *site) {
 // scratch registers in much the same order, so one that was skipped was in use; and the register of
 // the target is past the last.
 static uint32_t filled_registers(const Gatherer *g, const Site *site, Queue queue) {
-    const VariableList *registers = &g->roles->arguments[queue];
+    const VariableList *registers = &site->roles->arguments[queue];
     const ValueId target =
         ab_value(g->values, ab_value(g->values, site->crossing->effect)->operands[0])->same;
     uint32_t count = 0, kept = 0;
@@ -172,7 +172,7 @@ static uint32_t filled_registers(const Gatherer *g, const Site *site, Queue queu
 
 static void need_open_arguments(const Gatherer *g, const Site *site) {
     for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++) {
-        const VariableList *registers = &g->roles->arguments[queue];
+        const VariableList *registers = &site->roles->arguments[queue];
         const uint32_t least = queue == QUEUE_INTEGER && site->callee == NO_PROCEDURE;
         const uint32_t count =
             AB_MAX(filled_registers(g, site, queue), AB_MIN(least, registers->count));
@@ -229,7 +229,7 @@ void ab_start_guessing(Analysis *analysis) {
 
 void ab_gather_evidence(Analysis *analysis, Body *body, Needs *needs) {
     const Values *values = body->values;
-    const Roles *roles = analysis->roles;
+    const Roles *roles = body->roles;
     const Gatherer g = {analysis, body,  values,
                         roles,    needs, AB_NEW_ARRAY(body->arena, uint8_t, values->all.count)};
     for (uint32_t i = 0; i < values->crossings.count; i++)

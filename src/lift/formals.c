@@ -6,7 +6,7 @@
 struct FormalNames {
     const Subject *subject;
     Text of_variable[OUTPUT + 1][MAX_VARIABLES];
-    Text of_word[MAX_STACK_WORDS];
+    Text of_word[OUTPUT + 1][MAX_STACK_WORDS];
     Table blocks; // the aggregates that stand for the stack, by name
 };
 
@@ -20,6 +20,13 @@ Interface ab_interface_of(const Analysis *analysis, uint32_t procedure) {
     interface.variables[OUTPUT] = ab_demanded_variables(&analysis->ports, procedure, OUTPUT);
     for (uint32_t word = 0; word < MAX_STACK_WORDS && !interface.stack_bytes; word++)
         interface.stack_words |= (uint64_t)(summary->stack.widths[word] != 0) << word;
+    return interface;
+}
+
+Interface ab_whole_interface_of(const Analysis *analysis, uint32_t procedure) {
+    Interface interface = ab_interface_of(analysis, procedure);
+    interface.result_words = analysis->summaries[procedure].stack.results;
+    interface.pops = analysis->summaries[procedure].pops;
     return interface;
 }
 
@@ -55,14 +62,15 @@ static IlFormal variable_formal(FormalNames *names, Direction direction, uint32_
     return (IlFormal){*name, .passing = global->class_of};
 }
 
-static IlFormal word_formal(FormalNames *names, uint32_t word) {
-    if (!names->of_word[word].start)
-        names->of_word[word] = ab_text(
-            ab_format(names->subject->module->arena, "stack%" PRIu32 "_in", word * WORD_BYTES));
-    return (IlFormal){names->of_word[word], .passing = IL_PASS_L};
+static IlFormal word_formal(FormalNames *names, Direction direction, uint32_t word) {
+    Text *name = &names->of_word[direction][word];
+    if (!name->start)
+        *name = ab_text(ab_format(names->subject->module->arena, "stack%" PRIu32 "_%s",
+                                  word * WORD_BYTES, direction == INPUT ? "in" : "out"));
+    return (IlFormal){*name, .passing = IL_PASS_L};
 }
 
-static IlFormal block_formal(FormalNames *names, uint32_t bytes) {
+static IlFormal block_formal(FormalNames *names, const char *formal, uint32_t bytes) {
     IlModule *module = names->subject->module;
     const Text name = ab_text(ab_format(module->arena, "stack.%" PRIu32, bytes));
     TableEntry *entry = ab_table_insert(module->arena, &names->blocks, name, NULL);
@@ -70,15 +78,15 @@ static IlFormal block_formal(FormalNames *names, uint32_t bytes) {
         if (ab_text_equal(module->aggregates.items[i].name, name))
             entry->index = i + 1;
     if (!entry->index) {
-        const IlAggregate block = {name, .align = WORD_BYTES, .opaque_size = bytes,
-                                   .is_opaque = true};
+        const IlAggregate block = {name, .align = bytes % WORD_BYTES ? 1 : WORD_BYTES,
+                                   .opaque_size = bytes, .is_opaque = true};
         entry->index = ab_il_aggregate(module, block, (Location){0}) + 1;
     }
-    return (IlFormal){ab_text("stack_in"), entry->index - 1, IL_PASS_AGGREGATE};
+    return (IlFormal){ab_text(formal), entry->index - 1, IL_PASS_AGGREGATE};
 }
 
-Formals ab_formals_of(Arena *arena, FormalNames *names, const Interface *interface) {
-    const Roles *roles = names->subject->roles;
+Formals ab_formals_of(Arena *arena, FormalNames *names, const Roles *roles,
+                      const Interface *interface) {
     Formals formals = {
         .variables = {in_order(arena, roles->arguments, interface->variables[INPUT]),
                       in_order(arena, roles->results, interface->variables[OUTPUT])}};
@@ -87,11 +95,16 @@ Formals ab_formals_of(Arena *arena, FormalNames *names, const Interface *interfa
         for (uint32_t i = 0; i < formals.variables[direction].count; i++)
             AB_PUSH(arena, &lists[direction],
                     variable_formal(names, direction, formals.variables[direction].items[i]));
-    for (uint32_t word = 0; word < MAX_STACK_WORDS; word++)
+    for (uint32_t word = 0; word < MAX_STACK_WORDS; word++) {
         if (interface->stack_words >> word & 1)
-            AB_PUSH(arena, &lists[INPUT], word_formal(names, word));
+            AB_PUSH(arena, &lists[INPUT], word_formal(names, INPUT, word));
+        if (interface->result_words >> word & 1)
+            AB_PUSH(arena, &lists[OUTPUT], word_formal(names, OUTPUT, word));
+    }
     if (interface->stack_bytes)
-        AB_PUSH(arena, &lists[INPUT], block_formal(names, interface->stack_bytes));
+        AB_PUSH(arena, &lists[INPUT], block_formal(names, "stack_in", interface->stack_bytes));
+    if (interface->pops)
+        AB_PUSH(arena, &lists[INPUT], block_formal(names, "popped_in", interface->pops));
     formals.signature =
         (IlSignature){lists[INPUT].items, lists[OUTPUT].items, .param_count = lists[INPUT].count,
                       .result_count = lists[OUTPUT].count, .named_count = lists[INPUT].count};

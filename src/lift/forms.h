@@ -11,16 +11,21 @@
 // What one call, or one procedure, takes and gives.
 typedef struct Interface {
     VariableSet variables[OUTPUT + 1];
-    uint64_t stack_words; // a bit for each that is an input of its own...
-    uint32_t stack_bytes; // ...or the size of the one input that holds them all
+    uint64_t stack_words;  // a bit for each that is an input of its own...
+    uint32_t stack_bytes;  // ...or the size of the one input that holds them all
+    uint64_t result_words; // a bit for each that is an output
+    uint32_t pops;
 } Interface;
 
 Interface ab_interface_of(const Analysis *analysis, uint32_t procedure);
 
+// With what it does to its caller's stack, for a form that has a frame of its own.
+Interface ab_whole_interface_of(const Analysis *analysis, uint32_t procedure);
+
 // An interface as formals, whose names are in the module's arena.
 typedef struct Formals {
     IlSignature signature;
-    // By formal. The inputs on the stack come after all of these.
+    // By formal. Those on the stack come after all of these, and what is popped comes last.
     VariableList variables[OUTPUT + 1];
 } Formals;
 
@@ -29,7 +34,8 @@ typedef struct FormalNames FormalNames;
 FormalNames *ab_formal_names_new(const Subject *subject);
 
 // May add an aggregate to the module.
-Formals ab_formals_of(Arena *arena, FormalNames *names, const Interface *interface);
+Formals ab_formals_of(Arena *arena, FormalNames *names, const Roles *roles,
+                      const Interface *interface);
 
 // What of a body is left in parameter form.
 typedef struct Residue {

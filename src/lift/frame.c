@@ -19,6 +19,10 @@ typedef struct FrameReader {
     int32_t lowest_use;                         // of any other store, or of a lost address
 } FrameReader;
 
+static int32_t home_of(const Roles *roles) {
+    return (int32_t)roles->convention->stack.home;
+}
+
 static uint32_t stored_variable(const FrameReader *r, const StackAccess *access) {
     const Value *store = ab_value(r->values, access->by);
     if (access->use != STACK_STORE || ab_value_instr(r->values, store)->op != IL_STOREL)
@@ -50,6 +54,13 @@ static void take(StackInputs *inputs, int32_t start, int32_t end) {
         const uint8_t width = ab_demand_width((uint32_t)(end - word * WORD_BYTES));
         inputs->widths[word] = AB_MAX(inputs->widths[word], width);
     }
+}
+
+// A result may be only part of a word, so the word is taken too.
+static void give(StackInputs *inputs, int32_t start, int32_t end) {
+    take(inputs, start, end);
+    for (int32_t at = start; at < AB_MIN(end, OPEN_STACK_BYTES); at++)
+        inputs->results |= UINT64_C(1) << at / WORD_BYTES;
 }
 
 // An address that is lost to an index, as in [sp + 8 * i + 16], has its displacement added after.
@@ -89,6 +100,8 @@ static void read_access(FrameReader *r, const StackAccess *access) {
     if (access->base != r->values->entry_stack)
         return;
     frame->top = AB_MAX(frame->top, end);
+    if (access->use == STACK_STORE && r->roles->has_stack_results && !r->guesses)
+        give(&frame->inputs, AB_MAX(access->offset, r->home), end);
     if (access->use == STACK_LOAD && ab_value(r->values, access->by)->kind != VALUE_RELOADED)
         take(&frame->inputs, AB_MAX(access->offset, r->home), end);
     else if (access->use >= STACK_ADDRESS_STORED && !r->guesses &&
@@ -99,7 +112,8 @@ static void read_access(FrameReader *r, const StackAccess *access) {
 // ---- Arguments that it passes ----
 
 // What a callee that is not known may read: all up to the saved registers, if any of that is used.
-static uint32_t room_for_arguments(const FrameReader *r, const Value *pointer) {
+static uint32_t room_for_arguments(const FrameReader *r, const Site *site, const Value *pointer) {
+    const int32_t start = pointer->offset + home_of(site->roles);
     int32_t limit = ab_value(r->values, pointer->base)->offset;
     // After alloca, the arguments' area may lie above the new stack pointer.
     for (uint32_t i = 0; i < r->values->stack.count && r->values->has_unknown_stack; i++) {
@@ -109,13 +123,11 @@ static uint32_t room_for_arguments(const FrameReader *r, const Value *pointer) {
     }
     for (uint32_t i = 0; i < r->entry_stores.count; i++) {
         const StackAccess *store = r->entry_stores.items[i];
-        if (store->base == pointer->base && store->offset >= pointer->offset + r->home &&
+        if (store->base == pointer->base && store->offset >= start &&
             ab_variables_have(&r->roles->saved, stored_variable(r, store)))
             limit = AB_MIN(limit, store->offset);
     }
-    return limit > pointer->offset + r->home && r->lowest_use < limit
-               ? (uint32_t)(limit - pointer->offset)
-               : 0;
+    return limit > start && r->lowest_use < limit ? (uint32_t)(limit - pointer->offset) : 0;
 }
 
 static void pass_on(const FrameReader *r, const Site *site) {
@@ -126,6 +138,7 @@ static void pass_on(const FrameReader *r, const Site *site) {
             own->widths[word] = AB_MAX(own->widths[word], theirs->widths[word]);
         own->bytes = AB_MAX(own->bytes, theirs->bytes);
         own->open_bytes = AB_MAX(own->open_bytes, theirs->open_bytes);
+        own->results |= theirs->results;
     } else if (site->is_open && !r->guesses) {
         open_inputs(r);
     } else if (site->layout) {
@@ -137,7 +150,7 @@ static void pass_on(const FrameReader *r, const Site *site) {
 static uint32_t read_site(const FrameReader *r, Site *site, const Value *pointer) {
     if (site->summary)
         site->stack_bytes = AB_MAX(site->summary->stack.bytes, site->summary->stack.open_bytes);
-    else if (site->layout && site->layout->placement.stack_bytes > (uint32_t)r->home)
+    else if (site->layout && site->layout->placement.stack_bytes > (uint32_t)home_of(site->roles))
         site->stack_bytes = site->layout->placement.stack_bytes;
     if (site->crossing->instr->op == IL_TAILCALL) {
         pass_on(r, site);
@@ -148,7 +161,7 @@ static uint32_t read_site(const FrameReader *r, Site *site, const Value *pointer
     }
     if (!site->is_open && !(site->summary && site->summary->stack.open_bytes))
         return site->stack_bytes;
-    const uint32_t room = room_for_arguments(r, pointer);
+    const uint32_t room = room_for_arguments(r, site, pointer);
     if (site->is_open)
         site->stack_bytes = AB_MAX(site->stack_bytes, room);
     site->stack_room = room;
@@ -169,7 +182,7 @@ static void expose(const FrameReader *r, Exposure exposure, bool spares_padding)
 
 // A callee that is not known has stack arguments only after its last register is taken.
 static bool may_fill_registers(const FrameReader *r, const Site *site) {
-    const VariableList *integers = &r->roles->arguments[QUEUE_INTEGER];
+    const VariableList *integers = &site->roles->arguments[QUEUE_INTEGER];
     if (integers->count == 0)
         return true;
     const ValueId last =
@@ -187,7 +200,9 @@ static void read_sites(const FrameReader *r) {
         const int32_t bytes = (int32_t)read_site(r, site, pointer);
         const bool is_sure = !site->stack_room;
         if (bytes && (is_sure || !r->guesses || may_fill_registers(r, site)))
-            expose(r, (Exposure){pointer->base, pointer->offset + r->home, pointer->offset + bytes},
+            expose(r,
+                   (Exposure){pointer->base, pointer->offset + home_of(site->roles),
+                              pointer->offset + bytes},
                    !is_sure);
     }
 }
@@ -198,7 +213,8 @@ static bool seems_a_save(const FrameReader *r, const StackAccess *store) {
     const Body *body = r->body;
     if (store->base == r->values->entry_stack && store->offset >= r->home)
         return false; // an argument of a tail call
-    if (ab_variables_have(&r->roles->saved, variable))
+    if (ab_variables_have(&r->roles->saved, variable) &&
+        !ab_variables_have(&r->roles->passed, variable))
         return true;
     if (r->guesses)
         return is_push(r, store);
@@ -243,13 +259,10 @@ static void expose_arguments(const FrameReader *r) {
 
 void ab_read_frame(Body *body) {
     const Values *values = body->values;
-    const Roles *roles = body->analysis->roles;
-    FrameReader r = {body,
-                     values,
-                     roles,
-                     body->analysis->aim == AIM_SIGNATURES,
-                     (int32_t)roles->convention->stack.home,
-                     .lowest_use = INT32_MAX};
+    const Roles *roles = body->roles;
+    FrameReader r = {body,           values,
+                     roles,          body->analysis->aim == AIM_SIGNATURES,
+                     home_of(roles), .lowest_use = INT32_MAX};
     body->frame.is_save = AB_NEW_ARRAY(body->arena, bool, values->all.count);
     for (uint32_t i = 0; i < values->stack.count; i++)
         read_access(&r, &values->stack.items[i]);

@@ -264,12 +264,12 @@ static void put_registers(const Writer *w, const char *verb, abide_places operan
     }
 }
 
-void ab_header_add(Header *header, const Convention *convention, const abide_function *function,
-                   const Prototype *declared) {
+void ab_header_add(Header *header, const abide_function *function, const Prototype *declared,
+                   const char *under) {
     // The line is made apart, as the types that it needs go before it.
     header->line.arena = header->out->arena;
     header->line.count = 0;
-    const Writer w = {header, header->out->arena, &header->line, convention};
+    const Writer w = {header, header->out->arena, &header->line, function->convention};
     const char *name = name_for(&w, function);
     put(&w, function->noreturn ? "__attribute__((noreturn)) " : "");
     put_typed(&w, declared ? type_name(&w, declared->result) : recovered_result(&w, function),
@@ -283,6 +283,8 @@ void ab_header_add(Header *header, const Convention *convention, const abide_fun
     if (function->name && strcmp(function->name, name) != 0)
         put_label(&w, function->name);
     ab_append_format(w.out, "; /* 0x%" PRIx64, function->address);
+    if (under)
+        ab_append_format(w.out, ", under %s", under);
     put_registers(&w, ", also reads ", function->other_inputs);
     put_registers(&w, ", also returns ", function->other_outputs);
     put(&w, " */\n");

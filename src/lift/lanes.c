@@ -3,7 +3,7 @@
 #include "lift/analysis.h"
 
 static bool is_upper_lane(const Body *body, IlRef ref) {
-    return ab_il_is_global(ref) && ab_global_of(body->analysis->roles, ab_il_index(ref))->lane > 0;
+    return ab_il_is_global(ref) && ab_global_of(body->roles, ab_il_index(ref))->lane > 0;
 }
 
 // ---- Spills ----
@@ -53,8 +53,8 @@ static bool is_passed(const Body *body, const StackAccess *store, bool is_spill)
     const Values *values = body->values;
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         const Site *site = &body->sites[i];
-        const Value *pointer = ab_value(values, ab_value_in(values, site->crossing->before,
-                                                            body->analysis->roles->stack_pointer));
+        const Value *pointer = ab_value(
+            values, ab_value_in(values, site->crossing->before, body->roles->stack_pointer));
         if (site->stack_bytes && !(is_spill && site->stack_room) &&
             overlaps(store, pointer->base, pointer->offset, site->stack_bytes))
             return true;
@@ -99,7 +99,7 @@ static bool is_filled_for_others(const Values *values, ValueId id) {
 }
 
 static bool fills_first_vector(const Body *body, const VariableList *queue, const ValueId *cells) {
-    const Roles *roles = body->analysis->roles;
+    const Roles *roles = body->roles;
     if (queue->count == 0)
         return false;
     const uint32_t upper = roles->variables[ab_global_of(roles, queue->items[0])->reg][1];
@@ -120,12 +120,11 @@ static bool stores_returned_lane(const Body *body, const Value *effect) {
 
 bool ab_shares_a_vector(const Body *body) {
     const Values *values = body->values;
-    const Roles *roles = body->analysis->roles;
     const Procedure *procedure = &body->analysis->subject->procedures[body->procedure];
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         const Site *site = &body->sites[i];
         const bool is_return = site->crossing->instr->op == IL_RET;
-        const VariableList *queues = is_return ? roles->results : roles->arguments;
+        const VariableList *queues = is_return ? site->roles->results : site->roles->arguments;
         if ((is_return ? procedure->is_visible && !procedure->declared
                        : !site->summary && !site->layout) &&
             fills_first_vector(body, &queues[QUEUE_FLOAT], site->crossing->before))

@@ -24,6 +24,7 @@ void ab_lifting_close(void *object) {
         ab_binary_close(lifting->binary);
     if (lifting->convention)
         ab_resource_release(&lifting->convention->resource);
+    ab_release_convention_notes(&lifting->notes);
     ab_arena_free(&lifting->arena);
     free(lifting);
 }
@@ -35,10 +36,10 @@ static Lifting *new_lifting(void) {
 }
 
 static void choose_convention(Lifting *lifting, const LiftOptions *options, const char *implied) {
-    if (options->convention)
-        ab_resource_retain(&options->convention->resource);
-    lifting->convention =
-        options->convention ? options->convention : ab_convention_get(options->context, implied);
+    const Convention *known = options->convention ? options->convention : lifting->notes.usual;
+    if (known)
+        ab_resource_retain(&known->resource);
+    lifting->convention = known ? known : ab_convention_get(options->context, implied);
 }
 
 static const Scope *read_header(Lifting *lifting, const char *header) {
@@ -55,6 +56,8 @@ Lifting *ab_lifting_of_binary(const BinaryFile *file, uint32_t member, const Lif
         ab_fail_again();
     Lifting *lifting = new_lifting();
     lifting->binary = ab_binary_open(file, member);
+    ab_read_convention_notes(&lifting->notes, &lifting->arena, options->context, lifting->binary,
+                             options->convention);
     choose_convention(lifting, options, lifting->binary->convention_name);
     const Scope *header = read_header(lifting, options->header);
     lifting->program = ab_program_find(lifting->binary, options->progress);
@@ -62,8 +65,9 @@ Lifting *ab_lifting_of_binary(const BinaryFile *file, uint32_t member, const Lif
     const bool is_exact = options->aim == AIM_BEHAVIOUR;
     // A signature needs only to know which registers are read, so two lanes stand for them all.
     const TranslateOptions translation = {is_exact, !is_exact, .vector_lanes = is_exact ? 0 : 2};
-    lifting->subject = ab_subject_of_program(&lifting->arena, lifting->program, lifting->convention,
-                                             translation, (Prototypers){header, lifting->debug});
+    lifting->subject =
+        ab_subject_of_program(&lifting->arena, lifting->program, lifting->convention,
+                              &lifting->notes, translation, (Prototypers){header, lifting->debug});
     ab_guard_leave(&guard);
     return lifting;
 }

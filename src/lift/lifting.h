@@ -16,6 +16,7 @@ typedef struct LiftOptions {
 typedef struct Lifting {
     Arena arena;
     const Convention *convention;
+    ConventionNotes notes;
     Subject *subject;
     // NULL where they do not apply.
     Binary *binary;

@@ -18,6 +18,7 @@ typedef struct Rewriter {
     Residue residue;
     IlRef locals[MAX_VARIABLES];
     uint32_t *crossing_of; // by instruction
+    IlRef top;             // of the frame
     int32_t below;         // the frame's bytes under its top...
     int32_t above;         // ...and over it
     int32_t slack;         // on each side of what alloca gives
@@ -59,9 +60,9 @@ static void measure_frame(Rewriter *r) {
     int32_t most_passed = 0;
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         const Interface *call = &r->residue.calls[i];
-        const int32_t passed = call->stack_words
-                                   ? (64 - __builtin_clzll(call->stack_words)) * WORD_BYTES
-                                   : (int32_t)call->stack_bytes;
+        const int32_t words = call->stack_words ? 64 - __builtin_clzll(call->stack_words) : 0;
+        const int32_t passed =
+            AB_MAX(words * WORD_BYTES, (int32_t)AB_MAX(call->stack_bytes, call->pops));
         const Value *pointer =
             ab_value(values, ab_value_in(values, values->crossings.items[i].before,
                                          r->roles->stack_pointer));
@@ -77,7 +78,7 @@ static void make_frame(Rewriter *r) {
     IlBuilder *b = &r->b;
     IlFunction *function = b->function;
     const IlRef frame = ab_il_named_temp(function, IL_L, ab_text("frame"));
-    const IlRef top = ab_il_named_temp(function, IL_L, ab_text(FRAME_TOP_NAME));
+    const IlRef top = r->top = ab_il_named_temp(function, IL_L, ab_text(FRAME_TOP_NAME));
     const uint32_t size = ab_align_up((uint32_t)(r->below + r->above), FRAME_ALIGN);
     ab_il_assign(b, frame, IL_ALLOC, IL_L, ab_il_number(function, size), ab_il_small(FRAME_ALIGN));
     ab_il_assign(b, top, IL_ADD, IL_L, frame, ab_il_number(function, r->below));
@@ -100,11 +101,43 @@ static void grow_stack(Rewriter *r, const IlInstr *subtraction) {
                  ab_il_number(r->b.function, r->slack));
 }
 
+// ---- Marks ----
+
+static bool is_platforms(const Roles *roles) {
+    const Convention *convention = roles->convention;
+    return strcmp(convention->name, convention->architecture->platform_convention) == 0;
+}
+
+// In a file of several conventions, a mark says what the compiler would not assume: it gives the
+// module's to a function, unless C may call that through a pointer...
+static const Convention *mark_of_definition(const Body *body) {
+    const Subject *subject = body->analysis->subject;
+    if (!subject->program || subject->other_roles.count == 0)
+        return NULL;
+    const bool is_assumed = body->roles == subject->roles &&
+                            !subject->program->routines.items[body->procedure].is_address_taken;
+    return is_assumed ? NULL : body->roles->convention;
+}
+
+// ...and C's to a callee that it cannot see.
+static const Convention *mark_of_call(const Body *body, const Site *site) {
+    const Subject *subject = body->analysis->subject;
+    return subject->other_roles.count == 0 || site->summary || is_platforms(site->roles)
+               ? NULL
+               : site->roles->convention;
+}
+
 // ---- Calls and returns ----
 
 static void rewrite_return(Rewriter *r) {
     const VariableList *outputs = &r->formals.variables[OUTPUT];
-    ab_il_return(&r->b, locals_of(r, outputs, outputs->count), outputs->count);
+    const uint32_t count = r->formals.signature.result_count;
+    IlRef *values = locals_of(r, outputs, count), *next = values + outputs->count;
+    for (uint32_t word = 0; word < MAX_STACK_WORDS; word++)
+        if (r->own.result_words >> word & 1)
+            *next++ = ab_il_value(&r->b, IL_LOAD, IL_L, offset_from(r, r->top, word * WORD_BYTES),
+                                  IL_NONE);
+    ab_il_return(&r->b, values, count);
 }
 
 static bool is_conventional(const Roles *roles, const Interface *interface) {
@@ -116,35 +149,53 @@ static bool is_conventional(const Roles *roles, const Interface *interface) {
 }
 
 // A jump can stay one if the callee leaves each output where the procedure's caller looks for it.
-static bool stays_a_jump(const Rewriter *r, const Interface *call) {
-    return !call->stack_words && !call->stack_bytes && is_conventional(r->roles, call) &&
+static bool stays_a_jump(const Rewriter *r, const Site *site, const Interface *call) {
+    return site->roles == r->roles && !call->stack_words && !call->stack_bytes && !call->pops &&
+           !r->own.pops && !r->own.result_words && is_conventional(r->roles, call) &&
            is_conventional(r->roles, &r->own) &&
            memcmp(&call->variables[OUTPUT], &r->own.variables[OUTPUT], sizeof(VariableSet)) == 0;
 }
 
-static void rewrite_call(Rewriter *r, const IlInstr *instr, const Interface *call) {
-    const Formals formals = ab_formals_of(r->b.function->arena, r->names, call);
-    IlSignature signature = formals.signature;
-    signature.convention = r->old->calls.items[instr->detail].convention;
-    IlRef *arguments = locals_of(r, &formals.variables[INPUT], signature.param_count);
-    IlRef *next = arguments + formals.variables[INPUT].count;
-    const int32_t start = instr->op == IL_TAILCALL ? -r->roles->entry_offset : 0;
+static IlRef stack_word(Rewriter *r, const IlInstr *call, int32_t word) {
+    const int32_t start = call->op == IL_TAILCALL ? -r->roles->entry_offset : 0;
+    return offset_from(r, local_of(r, r->roles->stack_pointer), start + word * WORD_BYTES);
+}
+
+static IlRef *arguments_of(Rewriter *r, const IlInstr *instr, const Interface *call,
+                           const Formals *formals) {
+    IlRef *arguments = locals_of(r, &formals->variables[INPUT], formals->signature.param_count);
+    uint32_t next = formals->variables[INPUT].count;
     for (int32_t word = 0; word < MAX_STACK_WORDS; word++)
-        if (call->stack_words >> word & 1) {
-            const IlRef address =
-                offset_from(r, local_of(r, r->roles->stack_pointer), start + word * WORD_BYTES);
-            *next++ = ab_il_value(&r->b, IL_LOAD, IL_L, address, IL_NONE);
-        }
-    if (call->stack_bytes)
-        *next = offset_from(r, local_of(r, r->roles->stack_pointer), start);
+        if (call->stack_words >> word & 1)
+            arguments[next++] =
+                ab_il_value(&r->b, IL_LOAD, IL_L, stack_word(r, instr, word), IL_NONE);
+    while (next < formals->signature.param_count)
+        arguments[next++] = stack_word(r, instr, 0);
+    return arguments;
+}
+
+static void rewrite_call(Rewriter *r, const IlInstr *instr, uint32_t crossing) {
+    const Site *site = &r->body->sites[crossing];
+    const Interface *call = &r->residue.calls[crossing];
+    const Formals formals = ab_formals_of(r->b.function->arena, r->names, site->roles, call);
+    IlSignature signature = formals.signature;
+    const Convention *mark = r->old->calls.items[instr->detail].convention;
+    signature.convention = mark ? mark : mark_of_call(r->body, site);
+    const IlRef *arguments = arguments_of(r, instr, call, &formals);
     const IlRef target = localised(r, ab_il_uses(r->old, instr).items[0]);
-    if (instr->op == IL_TAILCALL && stays_a_jump(r, call)) {
+    if (instr->op == IL_TAILCALL && stays_a_jump(r, site, call)) {
         signature.result_count = 0;
         ab_il_call(&r->b, IL_TAILCALL, &signature, target, arguments, NULL);
         return;
     }
-    ab_il_call(&r->b, IL_CALL, &signature, target, arguments,
-               locals_of(r, &formals.variables[OUTPUT], signature.result_count));
+    IlRef *results = locals_of(r, &formals.variables[OUTPUT], signature.result_count);
+    uint32_t next = formals.variables[OUTPUT].count;
+    for (uint32_t i = next; i < signature.result_count; i++)
+        results[i] = ab_il_temp(r->b.function, IL_L);
+    ab_il_call(&r->b, IL_CALL, &signature, target, arguments, results);
+    for (int32_t word = 0; word < MAX_STACK_WORDS; word++)
+        if (call->result_words >> word & 1)
+            ab_il_effect(&r->b, IL_STOREL, results[next++], stack_word(r, instr, word));
     if (instr->op == IL_TAILCALL)
         rewrite_return(r);
 }
@@ -175,7 +226,7 @@ static void rewrite_block(Rewriter *r, uint32_t block) {
         if (instr->op == IL_RET)
             rewrite_return(r);
         else if (instr->op == IL_CALL || instr->op == IL_TAILCALL)
-            rewrite_call(r, instr, &r->residue.calls[r->crossing_of[at]]);
+            rewrite_call(r, instr, r->crossing_of[at]);
         else if (r->residue.grows_stack[at])
             grow_stack(r, instr);
         else if (r->residue.is_kept[at] || ab_il_is(instr->op, IL_ENDS))
@@ -228,15 +279,16 @@ static void free_names(IlFunction *function) {
 static IlFunction *rewrite(Arena *arena, Body *body, FormalNames *names) {
     const IlFunction *old = body->function;
     Rewriter r = {body,
-                  body->analysis->roles,
+                  body->roles,
                   names,
                   old,
                   .b = {ab_il_function_copy(arena, old), .at = old->at},
-                  .own = ab_interface_of(body->analysis, body->procedure),
+                  .own = ab_whole_interface_of(body->analysis, body->procedure),
                   .crossing_of = ab_node_array(body->arena, old->instrs.count)};
     r.residue = ab_residue_of(body, &r.own);
-    r.formals = ab_formals_of(arena, names, &r.own);
-    r.formals.signature.convention = old->signature.convention;
+    r.formals = ab_formals_of(arena, names, r.roles, &r.own);
+    r.formals.signature.convention =
+        old->signature.convention ? old->signature.convention : mark_of_definition(body);
     for (uint32_t i = 0; i < body->values->crossings.count; i++)
         r.crossing_of[body->values->crossings.items[i].instr - old->instrs.items] = i;
     measure_frame(&r);
@@ -278,29 +330,9 @@ void ab_put_in_parameter_form(const Analysis *analysis) {
     ab_il_verify(module);
 }
 
-// What a call carries to a function that has no body here is judged by the module's convention.
-static void require_own_convention(const IlFunction *function) {
-    const IlModule *module = function->module;
-    for (uint32_t i = 0; i < function->instrs.count; i++) {
-        const IlInstr *instr = &function->instrs.items[i];
-        if (instr->op != IL_CALL && instr->op != IL_TAILCALL)
-            continue;
-        const Convention *mark = function->calls.items[instr->detail].convention;
-        const IlFunction *callee = ab_il_callee(function, instr);
-        if (mark && strcmp(mark->name, module->convention->name) != 0 &&
-            !(callee && callee->blocks.count > 0))
-            ab_fail_at(ab_il_location(module, instr->at),
-                       "register form can be compiled only if the calls that leave the module have "
-                       "its convention, %s, and this one has %s",
-                       module->convention->name, mark->name);
-    }
-}
-
 void ab_ensure_parameter_form(IlModule *module) {
     if (module->globals.count == 0)
         return;
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        require_own_convention(module->functions.items[i]);
     ab_put_in_parameter_form(
         ab_analyse(ab_subject_of_module(module->arena, module, NULL, true), AIM_BEHAVIOUR, NULL));
 }

@@ -34,9 +34,17 @@ static bool is_call(const IlInstr *instr) {
 
 // ---- Declaring registers ----
 
+// What a callee pops or leaves on the stack is left to the compiler.
 static bool is_invertible(const IlSignature *signature) {
-    return ab_il_names_places(signature) ||
-           (signature->param_count + signature->result_count == 0 && !signature->variadic);
+    if (!ab_il_names_places(signature))
+        return signature->param_count + signature->result_count == 0 && !signature->variadic;
+    for (uint32_t i = 0; i < signature->param_count; i++)
+        if (ab_il_place_of(&signature->params[i]).kind == IL_PLACE_POPPED)
+            return false;
+    for (uint32_t i = 0; i < signature->result_count; i++)
+        if (ab_il_place_of(&signature->results[i]).kind != IL_PLACE_GLOBAL)
+            return false;
+    return true;
 }
 
 bool ab_can_invert(const IlModule *module) {
@@ -437,7 +445,8 @@ void ab_put_in_register_form(IlModule *module) {
     ab_il_global(module, ab_text(architecture->registers[architecture->stack_pointer].name), IL_L);
     for (uint32_t i = 0; i < count; i++)
         declare_registers(module, module->functions.items[i]);
-    const Roles *roles = ab_roles_new(module->arena, module, false);
+    ab_declare_carriers(module, module->convention, false);
+    const Roles *roles = ab_roles_new(module->arena, module, module->convention, false);
     Arena *scratch = ab_temporary_arena();
     // A call looks at its callee's formals, so no symbol changes until all are done.
     for (uint32_t i = 0; i < count; i++) {

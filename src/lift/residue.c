@@ -19,10 +19,21 @@ static Interface interface_of_stranger(const Body *body, const Site *site) {
     const uint32_t bytes = ab_align_up(site->stack_bytes, WORD_BYTES);
     if (site->is_open || bytes > OPEN_STACK_BYTES)
         interface.stack_bytes = bytes;
-    for (uint32_t at = body->analysis->roles->convention->stack.home;
-         at < bytes && !interface.stack_bytes; at += WORD_BYTES)
+    for (uint32_t at = site->roles->convention->stack.home; at < bytes && !interface.stack_bytes;
+         at += WORD_BYTES)
         interface.stack_words |= UINT64_C(1) << at / WORD_BYTES;
+    interface.pops = site->layout ? site->layout->placement.callee_pops : 0;
     return interface;
+}
+
+// Without its code, that is known only from a prototype, and only of what it pops.
+static bool may_change_stack_unseen(const Site *site) {
+    if (site->summary)
+        return false;
+    if (!site->layout)
+        return site->roles->has_stack_results || ab_popped_by(site) == UNKNOWN_POPS;
+    const abide_value *result = &site->layout->placement.result;
+    return !result->indirect && result->piece_count && result->pieces->where == ABIDE_ON_STACK;
 }
 
 static void need_variables(Sifter *s, const VariableSet *variables, const ValueId *cells) {
@@ -38,10 +49,12 @@ static void need_crossing(Sifter *s, uint32_t index, const Interface *own) {
     if (crossing->instr->op == IL_RET)
         return;
     Interface *call = &s->residue.calls[index];
-    *call = site->summary ? ab_interface_of(s->body->analysis, site->callee)
+    *call = site->summary ? ab_whole_interface_of(s->body->analysis, site->callee)
                           : interface_of_stranger(s->body, site);
     need_variables(s, &call->variables[INPUT], crossing->before);
-    if (call->stack_words || call->stack_bytes)
+    if (may_change_stack_unseen(site))
+        s->residue.obstacle = "a callee that may pop the stack, or leave its result there";
+    if (call->stack_words || call->stack_bytes || call->pops)
         ab_need(&s->needs, ab_value_in(s->values, crossing->before, s->roles->stack_pointer),
                 DEMAND_ALL);
 }
@@ -53,8 +66,9 @@ static void bind_results(Sifter *s) {
         if (value->kind != VALUE_RETURNED || !s->needs.of[id] || s->body->sites[value->at].summary)
             continue;
         const uint32_t variable = s->values->variable_of[value->cell];
-        if (!ab_is_debris(s->body, id) || (ab_variables_have(&s->roles->is_result, variable) &&
-                                           ab_variables_have(&s->roles->passed, variable)))
+        const Roles *roles = s->body->sites[value->at].roles;
+        if (!ab_is_debris(s->body, id) || (ab_variables_have(&roles->is_result, variable) &&
+                                           ab_variables_have(&roles->passed, variable)))
             ab_variables_add(&s->residue.calls[value->at].variables[OUTPUT], variable);
     }
 }
@@ -141,14 +155,15 @@ static bool is_return_address(const Sifter *s, ValueId id) {
            address->base == s->values->entry_stack && address->offset == s->roles->entry_offset;
 }
 
-static void check_exit(Sifter *s, const Crossing *exit) {
+static void check_exit(Sifter *s, const Crossing *exit, uint32_t pops) {
     const Values *values = s->values;
     const ValueId id = ab_value_in(values, exit->before, s->roles->stack_pointer);
     const Value *pointer = ab_value(values, id);
-    const bool has_address = exit->instr->op == IL_RET && exit->instr->count > 0;
+    const bool is_return = exit->instr->op == IL_RET;
+    const bool has_address = is_return && exit->instr->count > 0;
     if (id && (pointer->base != values->entry_stack ||
-               (pointer->offset != s->roles->entry_offset &&
-                !(exit->instr->op == IL_RET && pointer->offset == 0))))
+               ((pointer->offset != s->roles->entry_offset || (is_return && pops)) &&
+                !(is_return && pointer->offset == (int64_t)pops))))
         s->residue.obstacle = "a stack pointer that is not restored";
     else if (has_address && !is_return_address(s, ab_value(values, exit->effect)->operands[0]))
         s->residue.obstacle = "a return to somewhere other than the caller";
@@ -156,7 +171,7 @@ static void check_exit(Sifter *s, const Crossing *exit) {
 
 Residue ab_residue_of(Body *body, const Interface *own) {
     const Values *values = body->values;
-    const Roles *roles = body->analysis->roles;
+    const Roles *roles = body->roles;
     const uint32_t instr_count = body->function->instrs.count;
     Sifter s = {body, values, roles, ab_needs_new(body->arena, roles, values, false),
                 .residue = {AB_NEW_ARRAY(body->arena, bool, instr_count),
@@ -166,7 +181,7 @@ Residue ab_residue_of(Body *body, const Interface *own) {
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         need_crossing(&s, i, own);
         if (values->crossings.items[i].after)
-            check_exit(&s, &values->crossings.items[i]);
+            check_exit(&s, &values->crossings.items[i], own->pops);
     }
     need_reloaded_saves(&s);
     s.residue.has_frame = values->entry_stack && s.needs.of[values->entry_stack];
@@ -174,6 +189,8 @@ Residue ab_residue_of(Body *body, const Interface *own) {
         need_stack_pointers(&s);
     if (values->has_unknown_stack)
         find_allocas(&s);
+    if (roles->has_stack_results && own->stack_bytes && !body->frame.variadic)
+        s.residue.obstacle = "a result that may be anywhere on the stack";
     if (ab_shares_a_vector(body))
         s.residue.obstacle = "a whole vector as an argument or a result";
     bind_results(&s);

@@ -16,18 +16,29 @@ static void index_variables(Roles *roles) {
     }
 }
 
-static void declare(Roles *roles, IlModule *module, Reg reg) {
-    if (reg != NO_REG && roles->variables[reg][0] == NO_VARIABLE) {
-        const char *name = roles->convention->architecture->registers[reg].name;
-        roles->variables[reg][0] = (uint16_t)ab_il_index(ab_il_global(module, ab_text(name), IL_L));
-    }
+static bool has_register(const IlModule *module, Reg reg) {
+    for (uint32_t i = 0; i < module->globals.count; i++)
+        if (module->globals.items[i].reg == reg && module->globals.items[i].lane == 0)
+            return true;
+    return false;
 }
 
-static void declare_queues(Roles *roles, IlModule *module, const Rules *rules) {
-    for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++)
-        for (uint32_t i = 0; i < rules->queues[queue].count; i++)
-            if (!rules->queues[queue].items[i].in_memory)
-                declare(roles, module, rules->queues[queue].items[i].reg);
+void ab_declare_carriers(IlModule *module, const Convention *convention, bool with_env) {
+    const Architecture *architecture = convention->architecture;
+    if (architecture->word_size != WORD_BYTES || convention->window.count)
+        ab_fail_as(FAULT_USAGE,
+                   "lifting needs a 64-bit processor without register windows, which %s is not",
+                   architecture->name);
+    for (Reg reg = 0; reg < architecture->register_count; reg++) {
+        const bool carries =
+            ab_may_carry_argument(convention, reg) || ab_may_carry_result(convention, reg) ||
+            reg == convention->variadic.count || (with_env && reg == convention->env);
+        if (carries && ab_register_class(architecture, reg) <= CLASS_FLOAT &&
+            !has_register(module, reg))
+            ab_il_global(module, ab_text(architecture->registers[reg].name), IL_L);
+    }
+    if (module->globals.count > MAX_VARIABLES)
+        ab_fail("a module may declare at most %d registers", MAX_VARIABLES);
 }
 
 static void add_lanes(const Roles *roles, VariableSet *set, Reg reg) {
@@ -65,33 +76,29 @@ static void sort_variable(Roles *roles, uint32_t variable) {
         ab_variables_add(&roles->saved, variable);
     if (!survives)
         ab_variables_add(&roles->clobbered, variable);
+    if (convention->roles[global->reg] != ROLE_PINNED || global->lane > 0)
+        return;
+    ab_variables_add(&roles->pinned, variable);
+    ab_variables_add(&roles->passed, variable);
+    if (ab_is_threaded(convention, global->reg))
+        ab_variables_add(&roles->threaded, variable);
 }
 
-const Roles *ab_roles_new(Arena *arena, IlModule *module, bool with_env) {
-    const Convention *convention = module->convention;
+const Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention *convention,
+                          bool with_env) {
     const Architecture *architecture = convention->architecture;
-    if (architecture->word_size != WORD_BYTES || convention->window.count)
-        ab_fail_as(FAULT_USAGE,
-                   "lifting needs a 64-bit processor without register windows, which %s is not",
-                   architecture->name);
+    const Reg env = with_env ? convention->env : NO_REG;
     Roles *roles = AB_NEW(arena, Roles);
     roles->convention = convention;
     roles->module = module;
+    roles->has_stack_results = ab_may_return_on_stack(convention);
     index_variables(roles);
-    declare_queues(roles, module, &convention->arguments);
-    declare_queues(roles, module, &convention->results);
-    declare(roles, module, convention->results.pointer_register);
-    declare(roles, module, convention->variadic.count);
-    const Reg env = with_env ? convention->env : NO_REG;
-    declare(roles, module, env);
-    if (module->globals.count > MAX_VARIABLES)
-        ab_fail("a module may declare at most %d registers", MAX_VARIABLES);
-
     roles->stack_pointer = low_lane(roles, architecture->stack_pointer);
     roles->frame_pointer = low_lane(roles, convention->frame.pointer);
     roles->link = low_lane(roles, architecture->call_pushes ? NO_REG : architecture->link_register);
     roles->float_count = low_lane(roles, convention->variadic.count);
     roles->result_pointer = low_lane(roles, convention->results.pointer_register);
+    roles->returned_pointer = low_lane(roles, convention->results.returned_pointer);
     roles->env = low_lane(roles, env);
     roles->entry_offset = architecture->call_pushes ? -WORD_BYTES : 0;
     add_places(arena, roles, &convention->arguments.first, &roles->arguments[QUEUE_INTEGER],
@@ -107,7 +114,9 @@ const Roles *ab_roles_new(Arena *arena, IlModule *module, bool with_env) {
     add_lanes(roles, &roles->is_argument, convention->results.pointer_register);
     add_lanes(roles, &roles->is_argument, convention->static_chain);
     add_lanes(roles, &roles->is_argument, env);
+    add_lanes(roles, &roles->is_result, convention->results.returned_pointer);
     add_lanes(roles, &roles->passed, env);
+    add_lanes(roles, &roles->passed, convention->results.returned_pointer);
     add_lanes(roles, &roles->passed, convention->results.pointer_register);
     add_lanes(roles, &roles->passed, convention->variadic.count);
     add_lanes(roles, &roles->passed, architecture->stack_pointer);

@@ -20,8 +20,9 @@ typedef struct Roles {
     uint32_t link;
     uint32_t float_count;    // of a variadic call
     uint32_t result_pointer; // if it has a register of its own
-    uint32_t env;            // if any call may carry one
-    int32_t entry_offset;    // of the stack pointer, from its value just before the call
+    uint32_t returned_pointer;
+    uint32_t env;         // if any call may carry one
+    int32_t entry_offset; // of the stack pointer, from its value just before the call
 
     VariableList arguments[QUEUE_COUNT]; // the low lanes, in order
     VariableList results[QUEUE_COUNT];
@@ -31,11 +32,18 @@ typedef struct Roles {
     VariableSet saved;           // preserved, or the link
     VariableSet clobbered;
     VariableSet passed; // what any call may carry, either way
+    VariableSet pinned;
+    VariableSet threaded; // those of them that a call may change
+    bool has_stack_results;
 } Roles;
 
-// Declares in `module` the registers that carry arguments and results, if it lacks any. The
+// Declares in `module` the registers that carry the convention's values, if it lacks any. The
 // register of the IL's `env` is scratch to C, so it counts as an argument only `with_env`.
-const Roles *ab_roles_new(Arena *arena, IlModule *module, bool with_env);
+void ab_declare_carriers(IlModule *module, const Convention *convention, bool with_env);
+
+// The module has all its registers by now.
+const Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention *convention,
+                          bool with_env);
 
 static inline const IlGlobal *ab_global_of(const Roles *roles, uint32_t variable) {
     return &roles->module->globals.items[variable];

@@ -155,9 +155,10 @@ static void describe_declared(Describer *d, const Placement *placement, abide_fu
 abide_function ab_signature_of(Arena *arena, const Analysis *analysis, uint32_t procedure) {
     const Subject *subject = analysis->subject;
     const Procedure *own = &subject->procedures[procedure];
-    Describer d = {arena, analysis, analysis->roles, procedure, .listed = {{{0}}}};
+    Describer d = {arena, analysis, own->roles, procedure, .listed = {{{0}}}};
     abide_function function = {.address = ab_subject_address(subject, procedure),
                                .name = own->name,
+                               .convention = own->roles->convention,
                                .problem = own->problem,
                                .variadic = analysis->summaries[procedure].variadic,
                                .noreturn = own->noreturn};

@@ -17,7 +17,8 @@ typedef struct Header {
 } Header;
 
 // `declared` is optional.
-void ab_header_add(Header *header, const Convention *convention, const abide_function *function,
-                   const Prototype *declared);
+// `under` names the function's convention, for a comment, if that is not the header's.
+void ab_header_add(Header *header, const abide_function *function, const Prototype *declared,
+                   const char *under);
 
 #endif

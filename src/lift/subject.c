@@ -6,10 +6,35 @@
 
 #include <stdlib.h>
 
+// ---- Conventions ----
+
+// `others` may repeat the module's.
+static void find_roles(Subject *subject, const Convention *const *others, uint32_t count,
+                       bool with_env) {
+    IlModule *module = subject->module;
+    ab_declare_carriers(module, module->convention, with_env);
+    for (uint32_t i = 0; i < count; i++)
+        ab_declare_carriers(module, others[i], with_env);
+    subject->roles = ab_roles_new(subject->arena, module, module->convention, with_env);
+    for (uint32_t i = 0; i < count; i++)
+        if (strcmp(others[i]->name, module->convention->name) != 0)
+            AB_PUSH(subject->arena, &subject->other_roles,
+                    ab_roles_new(subject->arena, module, others[i], with_env));
+}
+
+// NULL stands for the module's convention.
+static const Roles *roles_of(const Subject *subject, const Convention *convention) {
+    for (uint32_t i = 0; i < subject->other_roles.count; i++)
+        if (subject->other_roles.items[i]->convention == convention)
+            return subject->other_roles.items[i];
+    return subject->roles;
+}
+
 // ---- Prototypes ----
 
 // A header may declare what the convention cannot carry, which is then as good as undeclared.
-static const Layout *layout_if_possible(const Subject *subject, const Prototype *prototype) {
+static const Layout *layout_if_possible(const Subject *subject, const Procedure *procedure,
+                                        const Prototype *prototype) {
     Guard guard;
     if (AB_FAILED(&guard)) {
         if (ab_diagnostics_fault() != FAULT_INPUT)
@@ -17,7 +42,7 @@ static const Layout *layout_if_possible(const Subject *subject, const Prototype 
         ab_diagnostics_clear();
         return NULL;
     }
-    const Layout *layout = ab_layout_of(subject->arena, subject->roles, prototype);
+    const Layout *layout = ab_layout_of(subject->arena, procedure->roles, prototype);
     ab_guard_leave(&guard);
     return layout;
 }
@@ -38,14 +63,14 @@ static void declare_by_name(const Subject *subject, const Table *header, Procedu
     if (!entry)
         return;
     const Function *function = entry->pointer;
-    procedure->declared = layout_if_possible(subject, function->type->prototype);
+    procedure->declared = layout_if_possible(subject, procedure, function->type->prototype);
     procedure->noreturn |= function->noreturn;
 }
 
 static void declare_import(const Subject *subject, Libc *libc, Procedure *procedure) {
     const LibcFunction *known = ab_libc_find(libc, procedure->name);
     if (known && !procedure->declared)
-        procedure->declared = layout_if_possible(subject, &known->prototype);
+        procedure->declared = layout_if_possible(subject, procedure, &known->prototype);
     if (known && procedure->declared &&
         procedure->declared->prototype->count == known->prototype.count)
         procedure->format = known->format;
@@ -54,13 +79,13 @@ static void declare_import(const Subject *subject, Libc *libc, Procedure *proced
 static void declare_by_debug(const Subject *subject, DebugInfo *debug, Procedure *procedure,
                              Address entry) {
     const DebugFunction *function =
-        ab_debug_function(debug, &subject->roles->convention->model, entry);
+        ab_debug_function(debug, &procedure->roles->convention->model, entry);
     if (!function)
         return;
     if (!procedure->name)
         procedure->name = function->name;
     if (function->prototype)
-        procedure->declared = layout_if_possible(subject, function->prototype);
+        procedure->declared = layout_if_possible(subject, procedure, function->prototype);
     procedure->noreturn |= function->noreturn;
 }
 
@@ -104,9 +129,11 @@ static uint32_t routine_behind(const Program *program, Address address) {
 // The routine whose address the process's entry gives the C library first, or NO_ROUTINE.
 static uint32_t find_main(const Subject *subject) {
     const Program *program = subject->program;
-    const VariableList *arguments = &subject->roles->arguments[QUEUE_INTEGER];
     const uint32_t entry = ab_routine_at(program, program->binary->process_entry);
-    if (entry == NO_ROUTINE || !subject->procedures[entry].has_code || arguments->count == 0)
+    if (entry == NO_ROUTINE || !subject->procedures[entry].has_code)
+        return NO_ROUTINE;
+    const VariableList *arguments = &subject->procedures[entry].roles->arguments[QUEUE_INTEGER];
+    if (arguments->count == 0)
         return NO_ROUTINE;
     const IlFunction *function = ab_translate(subject->translator, subject->arena, entry);
     uint32_t given = NO_ROUTINE;
@@ -143,7 +170,8 @@ static void name_main(const Subject *subject, bool has_symbols) {
 }
 
 Subject *ab_subject_of_program(Arena *arena, const Program *program, const Convention *convention,
-                               TranslateOptions options, Prototypers prototypers) {
+                               const ConventionNotes *notes, TranslateOptions options,
+                               Prototypers prototypers) {
     const Binary *binary = program->binary;
     if (convention->architecture != binary->architecture)
         ab_fail("%s is for %s, but the convention %s is for %s", binary->name,
@@ -152,7 +180,7 @@ Subject *ab_subject_of_program(Arena *arena, const Program *program, const Conve
     *subject = (Subject){.arena = arena, .count = program->routines.count, .program = program};
     subject->module = ab_il_module_new(arena, convention);
     subject->translator = ab_translator_new(arena, program, subject->module, options);
-    subject->roles = ab_roles_new(arena, subject->module, false);
+    find_roles(subject, notes->held.items, notes->held.count, false);
     subject->procedures = AB_NEW_ARRAY(arena, Procedure, subject->count);
     Libc *libc = ab_libc_new(arena, &convention->model);
     const Table header = index_header(arena, prototypers.header);
@@ -160,6 +188,10 @@ Subject *ab_subject_of_program(Arena *arena, const Program *program, const Conve
         const Routine *routine = &program->routines.items[i];
         Procedure *procedure = &subject->procedures[i];
         *procedure = procedure_of(routine);
+        const ConventionNote note =
+            notes->platform ? ab_routine_note(notes, binary, routine) : (ConventionNote){0};
+        procedure->roles = roles_of(subject, note.own);
+        procedure->calls = roles_of(subject, note.calls);
         if (procedure->has_code)
             declare_by_debug(subject, prototypers.debug, procedure, routine->entry);
         for (const BinarySymbol *symbol = routine->symbol;
@@ -194,8 +226,12 @@ static void read_body(const Subject *subject, const IlFunction *function, Proced
                 continue;
             require_register_form(function, &function->calls.items[instr->detail], instr->at);
             const uint32_t callee = ab_subject_callee(subject, function, instr);
-            if (callee != NO_PROCEDURE)
-                AB_PUSH(subject->arena, &callees, callee);
+            if (callee == NO_PROCEDURE)
+                continue;
+            AB_PUSH(subject->arena, &callees, callee);
+            const Convention *mark = function->calls.items[instr->detail].convention;
+            if (mark && !ab_il_symbol_at(subject->module, callee)->function)
+                subject->procedures[callee].roles = roles_of(subject, mark);
         }
         const IlOp jump = ab_il_last(function, block)->op;
         if (jump == IL_IJMP && function->blocks.items[block].successor_count == 0)
@@ -225,22 +261,29 @@ Subject *ab_subject_of_module(Arena *arena, IlModule *module, const Scope *heade
     require_own_registers(module);
     Subject *subject = AB_NEW(arena, Subject);
     *subject = (Subject){.arena = arena, .module = module, .count = module->symbols.count};
-    subject->roles = ab_roles_new(arena, module, with_env);
+    find_roles(subject, module->marks.items, module->marks.count, with_env);
     subject->procedures = AB_NEW_ARRAY(arena, Procedure, subject->count);
     Libc *libc = ab_libc_new(arena, &module->convention->model);
     const Table declared = index_header(arena, header);
+    for (uint32_t i = 0; i < subject->count; i++)
+        subject->procedures[i].roles = subject->roles;
     for (uint32_t i = 1; i < subject->count; i++) {
         const IlSymbol *symbol = ab_il_symbol_at(module, i);
         Procedure *procedure = &subject->procedures[i];
         procedure->name = symbol->name.start;
+        if (symbol->function)
+            procedure->roles = roles_of(subject, symbol->function->signature.convention);
         procedure->has_code = !symbol->data && ab_il_is_defined(symbol);
         procedure->is_visible =
             symbol->linkage.is_exported || symbol->is_address_taken || symbol->call_count == 0;
         procedure->is_called = symbol->call_count > 0;
         if (procedure->has_code)
             read_body(subject, symbol->function, procedure);
+    }
+    for (uint32_t i = 1; i < subject->count; i++) {
+        Procedure *procedure = &subject->procedures[i];
         declare_by_name(subject, &declared, procedure, procedure->name);
-        if (!ab_il_is_defined(symbol))
+        if (!ab_il_is_defined(ab_il_symbol_at(module, i)))
             declare_import(subject, libc, procedure);
     }
     return subject;
@@ -317,6 +360,15 @@ uint32_t ab_subject_callee(const Subject *subject, const IlFunction *function,
     const IlRef target = function->operands.items[call->first];
     const uint32_t symbol = ab_il_symbol_of(function, target);
     return symbol && ab_il_bits(function, target) == 0 ? symbol : NO_PROCEDURE;
+}
+
+const Roles *ab_subject_call_roles(const Subject *subject, uint32_t procedure,
+                                   const IlFunction *function, const IlInstr *call,
+                                   uint32_t callee) {
+    if (callee != NO_PROCEDURE)
+        return subject->procedures[callee].roles;
+    return subject->program ? subject->procedures[procedure].calls
+                            : roles_of(subject, function->calls.items[call->detail].convention);
 }
 
 static Text string_in(const void *bytes, uint64_t size, bool zero_follows) {

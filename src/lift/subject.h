@@ -4,6 +4,7 @@
 
 #include "binary/debug.h"
 #include "binary/libc.h"
+#include "binary/notes.h"
 #include "binary/translate.h"
 #include "lift/roles.h"
 
@@ -13,6 +14,8 @@ typedef struct Procedure {
     const char *name;       // NULL if it has none
     const char *problem;    // why its code is not fully known, or NULL
     const Layout *declared; // by a header, by debug information or by the table of imports
+    const Roles *roles;
+    const Roles *calls; // those of its calls through pointers, in a binary
     FormatKind format;
     Nodes callees;
     bool has_code;
@@ -25,7 +28,8 @@ typedef struct Procedure {
 typedef struct Subject {
     Arena *arena;
     IlModule *module;
-    const Roles *roles;
+    const Roles *roles; // of the module's convention
+    AB_ARRAY(const Roles *) other_roles;
     Procedure *procedures; // by routine, or by symbol of the module
     uint32_t count;
     const Program *program; // NULL for IL, as is the translator
@@ -39,7 +43,8 @@ typedef struct Prototypers {
 } Prototypers;
 
 Subject *ab_subject_of_program(Arena *arena, const Program *program, const Convention *convention,
-                               TranslateOptions options, Prototypers prototypers);
+                               const ConventionNotes *notes, TranslateOptions options,
+                               Prototypers prototypers);
 
 // Fails unless the module is in register form.
 Subject *ab_subject_of_module(Arena *arena, IlModule *module, const Scope *header, bool with_env);
@@ -61,6 +66,11 @@ uint64_t ab_subject_address(const Subject *subject, uint32_t procedure);
 
 // The procedure that a call names, or NO_PROCEDURE.
 uint32_t ab_subject_callee(const Subject *subject, const IlFunction *function, const IlInstr *call);
+
+// Those of the convention under which `procedure` makes a call, which reaches `callee`.
+const Roles *ab_subject_call_roles(const Subject *subject, uint32_t procedure,
+                                   const IlFunction *function, const IlInstr *call,
+                                   uint32_t callee);
 
 // The string that is at `address` and that the program does not change; or a NULL start.
 Text ab_subject_string(const Subject *subject, IlConstant address);

@@ -33,13 +33,6 @@ static bool are_places(const Convention *convention, const IlFormal *formals, ui
     return true;
 }
 
-static bool has_register(const PlaceList *places, Reg reg) {
-    for (uint32_t i = 0; i < places->count; i++)
-        if (!places->items[i].in_memory && places->items[i].reg == reg)
-            return true;
-    return false;
-}
-
 // A copy of `refs` with `count` items, of which those that it lacked are `filler`.
 static IlRef *padded(Arena *arena, IlRefs refs, uint32_t count, IlRef filler) {
     IlRef *copy = AB_NEW_ARRAY(arena, IlRef, count);
@@ -80,10 +73,11 @@ static void keep_register(IlFunction *function, Gain *gain, Reg reg) {
 
 // Says whether the function gained any output.
 static bool widen_signature(IlFunction *function, Gain *gain) {
-    const Convention *convention = function->module->convention;
+    const Convention *mark = function->signature.convention;
+    const Convention *convention = mark ? mark : function->module->convention;
     const IlSymbol *symbol = ab_il_symbol_at(function->module, function->symbol);
     const IlSignature old = gain->old = function->signature;
-    if (function->blocks.count == 0 || old.convention || !ab_il_names_places(&old) ||
+    if (function->blocks.count == 0 || !ab_il_names_places(&old) ||
         !(symbol->linkage.is_exported || symbol->is_address_taken) ||
         !are_places(convention, old.params, old.param_count) ||
         !are_places(convention, old.results, old.result_count))
@@ -92,8 +86,7 @@ static bool widen_signature(IlFunction *function, Gain *gain) {
         const PlaceList *results = &convention->results.queues[queue];
         for (uint32_t i = 0; i < results->count; i++) {
             const Reg reg = results->items[i].reg;
-            if (!results->items[i].in_memory &&
-                has_register(&convention->arguments.queues[queue], reg) &&
+            if (!results->items[i].in_memory && ab_may_carry_argument(convention, reg) &&
                 formal_in(convention, old.results, old.result_count, reg) == old.result_count)
                 keep_register(function, gain, reg);
         }

@@ -70,7 +70,7 @@ static uint32_t find_run(SaveArea *area, uint32_t last, const StackAccess *store
 static uint32_t first_unnamed(const SaveArea *area, uint32_t first, uint32_t last) {
     const StackAccess *top = area->stores[last];
     const int32_t origin = top->offset - (int32_t)last * WORD_BYTES;
-    switch (area->body->analysis->roles->convention->model.va_list) {
+    switch (area->body->roles->convention->model.va_list) {
     case VA_LIST_OFFSETS:
         return keeps_address(area->values, top->base, origin, STACK_ADDRESS_STORED) ? first
                                                                                     : last + 1;
@@ -84,7 +84,7 @@ static uint32_t first_unnamed(const SaveArea *area, uint32_t first, uint32_t las
     // The run joins the arguments on the stack, and may start with named ones.
     const bool joins =
         top->base == area->values->entry_stack && last + 1 == area->registers->count &&
-        top->offset + WORD_BYTES == (int32_t)area->body->analysis->roles->convention->stack.home;
+        top->offset + WORD_BYTES == (int32_t)area->body->roles->convention->stack.home;
     for (uint32_t i = last + 1; joins && i-- > AB_MAX(first, 1);)
         if (keeps_address(area->values, top->base, area->stores[i]->offset, STACK_ADDRESS_LOST))
             return i;
@@ -113,7 +113,7 @@ static bool find_integers(SaveArea *area, Frame *frame) {
 // is in the low lane alone needs the others.
 static bool find_floats(Body *body) {
     const Values *values = body->values;
-    const Roles *roles = body->analysis->roles;
+    const Roles *roles = body->roles;
     const VariableList *floats = &roles->arguments[QUEUE_FLOAT];
     uint32_t first = floats->count;
     for (uint32_t i = 0; i < values->stack.count; i++) {
@@ -136,7 +136,7 @@ static bool find_floats(Body *body) {
 
 // With every integer register named, only the floating-point ones are stored.
 static bool stores_last_float(const Body *body) {
-    const Roles *roles = body->analysis->roles;
+    const Roles *roles = body->roles;
     const VariableList *floats = &roles->arguments[QUEUE_FLOAT];
     if (floats->count == 0 || roles->convention->model.va_list == VA_LIST_POINTER)
         return false;
@@ -149,7 +149,7 @@ static bool stores_last_float(const Body *body) {
 }
 
 void ab_find_save_area(Body *body) {
-    const Roles *roles = body->analysis->roles;
+    const Roles *roles = body->roles;
     if (!roles->convention->variadic.allowed || !keeps_address_of_arguments(body->values))
         return;
     SaveArea area = {body, body->values, &roles->arguments[QUEUE_INTEGER], {0}};

@@ -3,6 +3,10 @@
 // on.
 #include "lift/evidence.h"
 
+static const Roles *roles_of(const Analysis *analysis, uint32_t procedure) {
+    return analysis->subject->procedures[procedure].roles;
+}
+
 static void demand(Analysis *analysis, uint32_t procedure, Direction direction, uint32_t variable,
                    Demand wanted) {
     ab_demand_port(&analysis->ports, ab_port(&analysis->ports, procedure, direction, variable),
@@ -37,7 +41,7 @@ static void fill_gaps(Analysis *analysis, uint32_t procedure, const VariableList
 // that follows a gap counts only if every call has it.
 static uint32_t integers_by_callers(const Analysis *analysis, uint32_t procedure) {
     const Evidence *evidence = &analysis->evidence[procedure];
-    const VariableList *integers = &analysis->roles->arguments[QUEUE_INTEGER];
+    const VariableList *integers = &roles_of(analysis, procedure)->arguments[QUEUE_INTEGER];
     uint32_t count = 0, unbroken = 0;
     for (uint32_t i = 0; i < integers->count; i++)
         if (ab_port_demand(&analysis->ports, procedure, INPUT, integers->items[i]))
@@ -53,7 +57,7 @@ static uint32_t integers_by_callers(const Analysis *analysis, uint32_t procedure
 }
 
 uint32_t ab_most_integers(const Analysis *analysis, uint32_t procedure) {
-    const VariableList *integers = &analysis->roles->arguments[QUEUE_INTEGER];
+    const VariableList *integers = &roles_of(analysis, procedure)->arguments[QUEUE_INTEGER];
     const uint32_t *destroyed = analysis->evidence[procedure].destroyed;
     uint32_t count = integers->count;
     for (uint32_t i = 0; i < AB_MIN(count, MAX_WEIGHED_ARGUMENTS); i++)
@@ -67,7 +71,7 @@ uint32_t ab_most_integers(const Analysis *analysis, uint32_t procedure) {
 
 // Integers go on the stack once their registers are taken; an aggregate may go there at any time.
 static bool stack_holds_integers(const Analysis *analysis, uint32_t procedure) {
-    const Roles *roles = analysis->roles;
+    const Roles *roles = roles_of(analysis, procedure);
     const VariableList *floats = &roles->arguments[QUEUE_FLOAT];
     const VariableList *integers = &roles->arguments[QUEUE_INTEGER];
     const StackInputs *stack = &analysis->summaries[procedure].stack;
@@ -84,8 +88,9 @@ static bool stack_holds_integers(const Analysis *analysis, uint32_t procedure) {
 
 static void weigh_arguments(Analysis *analysis, uint32_t procedure) {
     const Summary *summary = &analysis->summaries[procedure];
-    const VariableList *integers = &analysis->roles->arguments[QUEUE_INTEGER];
-    const bool is_paired = analysis->roles->convention->arguments.slots == SLOTS_PAIRED;
+    const VariableList *integers = &roles_of(analysis, procedure)->arguments[QUEUE_INTEGER];
+    const bool is_paired =
+        roles_of(analysis, procedure)->convention->arguments.slots == SLOTS_PAIRED;
     uint32_t count = summary->variadic ? summary->named[QUEUE_INTEGER]
                      : stack_holds_integers(analysis, procedure) && !is_paired
                          ? integers->count
@@ -93,13 +98,13 @@ static void weigh_arguments(Analysis *analysis, uint32_t procedure) {
     if (count)
         demand(analysis, procedure, INPUT, integers->items[count - 1], DEMAND_ANY);
     for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT && !is_paired; queue++)
-        fill_gaps(analysis, procedure, &analysis->roles->arguments[queue]);
+        fill_gaps(analysis, procedure, &roles_of(analysis, procedure)->arguments[queue]);
 }
 
 // ---- Results ----
 
 static bool is_used(const Analysis *analysis, uint32_t procedure, Queue queue, uint32_t index) {
-    const VariableList *results = &analysis->roles->results[queue];
+    const VariableList *results = &roles_of(analysis, procedure)->results[queue];
     return index < results->count &&
            ab_port_demand(&analysis->ports, procedure, OUTPUT, results->items[index]);
 }
@@ -107,7 +112,7 @@ static bool is_used(const Analysis *analysis, uint32_t procedure, Queue queue, u
 // Whether some return leaves nothing in the register.
 static bool is_ruled_out(const Analysis *analysis, uint32_t procedure, Queue queue,
                          uint32_t index) {
-    const Roles *roles = analysis->roles;
+    const Roles *roles = roles_of(analysis, procedure);
     if (index >= AB_MIN(roles->results[queue].count, MAX_WEIGHED_RESULTS))
         return true;
     const uint32_t origins = analysis->evidence[procedure].results[queue][index].origins;
@@ -125,7 +130,7 @@ static bool is_intended(const Analysis *analysis, uint32_t procedure, Queue queu
 }
 
 static void give_result(Analysis *analysis, uint32_t procedure, Queue queue, uint32_t index) {
-    demand(analysis, procedure, OUTPUT, analysis->roles->results[queue].items[index],
+    demand(analysis, procedure, OUTPUT, roles_of(analysis, procedure)->results[queue].items[index],
            DEMAND_ANY | analysis->evidence[procedure].results[queue][index].width);
 }
 

@@ -102,7 +102,7 @@ static IlRef load_bytes(Flattener *flattener, const Port *port, IlRef address) {
 
 static IlRef send_port(Flattener *flattener, const Side *side, const Port *port, IlRef buffer) {
     if (port->cargo == CARGO_BUFFER)
-        return buffer;
+        return convert(flattener, buffer, IL_L, port->class_of);
     if (port->cargo == CARGO_RECORD)
         return ab_send_records(flattener, side->signature, side->values);
     const IlFormal *formal = &side->formals[port->formal];
@@ -110,7 +110,7 @@ static IlRef send_port(Flattener *flattener, const Side *side, const Port *port,
     if (port->cargo == CARGO_REFERENCE) {
         const IlRef copy = slot_for(flattener, formal);
         put(flattener, formal, value, copy);
-        return copy;
+        return convert(flattener, copy, IL_L, port->class_of);
     }
     if (port->kind == PORT_BLOCK)
         return ab_flat_offset(flattener, value, port->offset);
@@ -154,12 +154,14 @@ static void receive_formal(Flattener *flattener, const IlFormal *formal, IlRef t
                      convert(flattener, operands[0], ports->class_of, class_of), IL_NONE);
         return;
     }
-    IlRef address = ports ? operands[0] : IL_NONE;
+    IlRef address = IL_NONE;
     const bool is_in_place =
         ports &&
         (ports->cargo == CARGO_REFERENCE ||
          (ports->kind == PORT_BLOCK && ports->size == aggregate_type(flattener, formal)->size));
-    if (!is_in_place) {
+    if (is_in_place) {
+        address = convert(flattener, operands[0], ports->class_of, IL_L);
+    } else {
         address = slot_for(flattener, formal);
         for (uint32_t i = 0; ports && i < count; i++)
             store_bytes(flattener, &ports[i], operands[i], address);
@@ -349,7 +351,8 @@ static void flatten_entry(Flattener *flattener) {
         function->signature.convention = flattener->old->signature.convention;
     for (uint32_t i = 0; i < passage->params.count; i++)
         if (passage->params.items[i].cargo == CARGO_BUFFER)
-            flattener->buffer = function->params[i];
+            flattener->buffer =
+                convert(flattener, function->params[i], passage->params.items[i].class_of, IL_L);
     const Side params = params_of(&flattener->old->signature, flattener->old->params);
     receive(flattener, &params, function->params, IL_NONE);
     if (flattener->old->signature.variadic)

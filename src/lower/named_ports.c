@@ -11,6 +11,11 @@ static Bank bank_of(const Architecture *architecture, Reg reg) {
 }
 
 static bool can_carry(const Lowering *lowering, const Convention *convention, Reg reg) {
+    if (ab_register_class(convention->architecture, reg) <= CLASS_FLOAT &&
+        (ab_may_carry_argument(convention, reg) || ab_may_carry_result(convention, reg) ||
+         reg == convention->variadic.count || reg == convention->env ||
+         convention->roles[reg] == ROLE_PINNED))
+        return true;
     for (const Reg *usable = lowering->target->registers[bank_of(convention->architecture, reg)];
          usable && *usable != NO_REG; usable++)
         if (*usable == reg)
@@ -45,12 +50,14 @@ static Port port_of(const Lowering *lowering, Passage *passage, const IlFormal *
     Port port = {PORT_STACK,      CARGO_SCALAR,       (uint8_t)class_of,
                  .reg = NO_REG,   .at = place.offset, .size = ab_il_class_bytes(class_of),
                  .vector = NO_REG};
-    if (place.kind == IL_PLACE_STACK) {
+    if (formal->passing == IL_PASS_AGGREGATE) {
         port.kind = PORT_BLOCK;
         port.cargo = CARGO_BYTES;
         port.size = ab_il_formal_type(lowering->module, &convention->model, formal)->size;
-        port.align = WORD;
+        port.align = port.size % WORD ? 1 : WORD;
     }
+    if (place.kind == IL_PLACE_POPPED)
+        passage->placement.callee_pops = port.size;
     if (place.kind != IL_PLACE_GLOBAL) {
         uint32_t *bytes = &passage->placement.stack_bytes;
         *bytes = AB_MAX(*bytes, ab_align_up((uint32_t)port.at + port.size, WORD));
@@ -137,8 +144,10 @@ bool ab_has_named_ports(const IlSignature *signature) {
 void ab_cut_named_ports(Lowering *lowering, Passage *passage, const IlSignature *signature,
                         Location at) {
     const Convention *convention = passage->convention;
-    const Prototype nothing = {.result = &convention->model.scalars[ABIDE_VOID]};
-    ab_place(lowering->arena, convention, &nothing, NULL, &passage->placement, NULL);
+    passage->placement = (Placement){.stack_bytes = convention->stack.home,
+                                     .stack_align = convention->stack.align,
+                                     .returned_pointer = NO_REG,
+                                     .count_register = NO_REG};
     cut_formals(lowering, passage, &passage->params, signature->params, signature->param_count, at);
     cut_formals(lowering, passage, &passage->results, signature->results, signature->result_count,
                 at);

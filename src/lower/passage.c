@@ -147,26 +147,18 @@ static void cut_several_results(const Cutter *cutter, uint32_t *offsets) {
     Arena *arena = cutter->lowering->arena;
     const IlSignature *signature = cutter->signature;
     const Convention *convention = cutter->passage->convention;
-    uint32_t left[] = {convention->results.queues[QUEUE_INTEGER].count,
-                       convention->results.queues[QUEUE_FLOAT].count};
     const Type **types = AB_NEW_ARRAY(arena, const Type *, signature->result_count);
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < signature->result_count; i++) {
+    for (uint32_t i = 0, count = 0; i < signature->result_count; i++) {
         const IlFormal *formal = &signature->results[i];
-        uint32_t *registers = &left[ab_bank_of(ab_il_formal_class(formal))];
-        if (*registers == 0 || formal->passing == IL_PASS_AGGREGATE) {
-            offsets[i] = add_to_buffer(cutter->passage, type_of(cutter, formal));
-        } else {
-            --*registers;
-            types[count++] = type_of(cutter, formal);
-        }
+        types[count] = type_of(cutter, formal);
+        const abide_value *placed = formal->passing == IL_PASS_AGGREGATE
+                                        ? NULL
+                                        : ab_place_results(arena, convention, types, count + 1);
+        if (placed)
+            cut_scalar(cutter, &cutter->passage->results, &placed[count++], formal, i);
+        else
+            offsets[i] = add_to_buffer(cutter->passage, types[count]);
     }
-    const abide_value *value = ab_place_results(arena, convention, types, count);
-    if (!value)
-        refuse(cutter, "cannot give these results in its result registers");
-    for (uint32_t i = 0; i < signature->result_count; i++)
-        if (offsets[i] == NOT_IN_BUFFER)
-            cut_scalar(cutter, &cutter->passage->results, value++, &signature->results[i], i);
 }
 
 static void cut_result(const Cutter *cutter, uint32_t *offsets) {
@@ -301,6 +293,22 @@ static Reg take_register(const Cutter *cutter, RegSet *taken, Bank bank, bool is
     return NO_REG;
 }
 
+// A frame may need two registers that carry nothing (registers.c).
+static void keep_room_for_frame(const Cutter *cutter, RegSet *taken) {
+    const Convention *convention = cutter->passage->convention;
+    const Reg *first = cutter->lowering->target->registers[BANK_INTEGER], *reg = first;
+    uint32_t wanted = convention->frame.pointer == NO_REG ? 2 : 1;
+    while (*reg != NO_REG)
+        reg++;
+    while (wanted > 0 && reg-- != first) {
+        if (ab_regset_has(taken, *reg) || !can_carry(convention, *reg, true) ||
+            ab_may_carry_result(convention, *reg))
+            continue;
+        ab_regset_add(taken, *reg);
+        wanted--;
+    }
+}
+
 static void give_registers(const Cutter *cutter, bool is_private) {
     Passage *passage = cutter->passage;
     const Ports *ports = &passage->params;
@@ -308,6 +316,8 @@ static void give_registers(const Cutter *cutter, bool is_private) {
     for (uint32_t i = 0; i < ports->count; i++)
         if (ports->items[i].reg != NO_REG)
             ab_regset_add(&taken, ports->items[i].reg);
+    if (is_private && passage->placement.stack_bytes > 0)
+        keep_room_for_frame(cutter, &taken);
     bool uses_stack = passage->placement.saved_bytes > 0;
     for (Port *port = ports->items; port < ports->items + ports->count; port++) {
         const bool is_pseudo = port->kind == PORT_REGISTER && port->reg == NO_REG;

@@ -42,7 +42,7 @@ class Emitted(CheckTest):
         for seed in SEEDS:
             il = generate(seed, Features(tail_calls=False)).il
             for architecture, number in itertools.product(["x86_64", "aarch64"], range(3)):
-                text = generate_convention(3 * seed + number, architecture)
+                text = generate_convention(3 * seed + number, architecture).text
                 self.check_program(il, self.write(f"{architecture}-{seed}-{number}.abi", text))
 
     def test_conventions_of_functional_languages(self):

@@ -69,10 +69,10 @@ class Programs(CompilerTest):
         text = abide("build", "--emit", "registers", PROGRAMS[3]).stdout
         self.assertEqual(self.run_il(text), expected(PROGRAMS[3]))
 
-    def test_register_form_is_not_compiled_under_the_wrong_convention(self):
+    def test_register_form_of_mixed_conventions_runs(self):
         options = "-c", "x86_64-ms-abi"
         text = abide("build", *options, "--emit", "registers", PROGRAMS[3]).stdout
-        self.assertIn("this one has x86_64-sysv", self.refusal(text, *options))
+        self.assertEqual(self.run_il(text, *options), expected(PROGRAMS[3]))
 
     def test_arguments_status_and_exit_handlers(self):
         source = self.write("arguments.ssa", """

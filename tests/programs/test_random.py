@@ -59,7 +59,7 @@ class RandomPrograms(CommandTest):
         for seed in SEEDS:
             self.check(seed, ANY_CONVENTION, [
                 (architecture, self.write(f"{architecture}-{number}.abi",
-                                          generate_convention(number, architecture)))
+                                          generate_convention(number, architecture).text))
                 for architecture in BUILT_IN for number in range(3 * seed, 3 * seed + 3)])
 
 

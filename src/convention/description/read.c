@@ -14,26 +14,54 @@ static const Syntax syntax = {
 
 static void read_file(Reader *reader, const Source *source, const char *path);
 
-const Source *ab_find_description(Arena *arena, const char *name, const char *from,
-                                  const char **path) {
+static bool is_path(const char *name) {
     const size_t length = strlen(name);
-    if (strchr(name, '/') || (length >= 4 && strcmp(name + length - 4, ".abi") == 0)) {
-        const char *folder_end = from && name[0] != '/' ? strrchr(from, '/') : NULL;
-        *path =
-            folder_end ? ab_format(arena, "%.*s/%s", (int)(folder_end - from), from, name) : name;
-        return ab_source_read(arena, *path, MAX_DESCRIPTION_BYTES);
-    }
-    *path = NULL;
+    return strchr(name, '/') || (length >= 4 && strcmp(name + length - 4, ".abi") == 0);
+}
+
+static const Source *source_of(const Reader *reader, const char *name, const char *text) {
+    const Source source = ab_source_of(name, text);
+    return ab_duplicate(reader->scratch, &source, sizeof source);
+}
+
+// The convention keeps the text, so that an object can say how it was compiled.
+static void read_users_file(Reader *reader, const Source *source, const char *path) {
+    AB_PUSH(reader->arena, &reader->convention->files,
+            ab_text_copy(reader->arena, ab_text(source->text)));
+    read_file(reader, source, path);
+}
+
+static bool read_built_in(Reader *reader, const char *name) {
     if (strcmp(name, "host") == 0 && ab_host_architecture)
         name = ab_host_architecture->platform_convention;
     for (const Builtin *builtin = ab_builtins; builtin->name; builtin++) {
-        if (strcmp(name, builtin->name) == 0) {
-            Source *source = AB_NEW(arena, Source);
-            *source = ab_source_of(builtin->name, builtin->text);
-            return source;
+        if (strcmp(name, builtin->name) == 0 && (reader->file || ab_builtin_is_whole(builtin))) {
+            read_file(reader, source_of(reader, builtin->name, builtin->text), NULL);
+            return true;
         }
     }
-    return NULL;
+    return false;
+}
+
+// Runs the description that `name` stands for, as seen from the present file. False if there is
+// none.
+static bool read_named(Reader *reader, const char *name) {
+    if (!is_path(name))
+        return read_built_in(reader, name);
+    const uint32_t next = reader->convention->files.count;
+    if (reader->recalled) {
+        if (next >= reader->recalled->count)
+            ab_fail("the text of '%s' is missing", name);
+        read_users_file(reader, source_of(reader, name, reader->recalled->items[next]), NULL);
+        return true;
+    }
+    const char *from = reader->file ? reader->file->path : NULL;
+    const char *folder_end = from && name[0] != '/' ? strrchr(from, '/') : NULL;
+    const char *path =
+        folder_end ? ab_format(reader->scratch, "%.*s/%s", (int)(folder_end - from), from, name)
+                   : name;
+    read_users_file(reader, ab_source_read(reader->scratch, path, MAX_DESCRIPTION_BYTES), path);
+    return true;
 }
 
 // key=value
@@ -66,11 +94,8 @@ static void read_extends(Reader *reader, Location at) {
     if (reader->files_read == MAX_DESCRIPTION_FILES)
         ab_fail_at(at, "more than %d files extend one another; is there a cycle?",
                    MAX_DESCRIPTION_FILES);
-    const char *path;
-    const Source *source = ab_find_description(reader->scratch, name, file->path, &path);
-    if (!source)
+    if (!read_named(reader, name))
         ab_fail_at(name_at, "no built-in convention is called '%s'", name);
-    read_file(reader, source, path);
 }
 
 static void read_summary(Reader *reader, Location at) {
@@ -155,25 +180,29 @@ static void read_file(Reader *reader, const Source *source, const char *path) {
          ab_lex_next(&file->lexer))
         if (!ab_abi_at_line_end(reader))
             read_line(reader);
+    if (!outer && !reader->convention->architecture)
+        ab_fail_at((Location){source, source->text},
+                   "a description starts with 'architecture' or 'extends'");
     reader->file = outer;
 }
 
-void ab_read_description(Convention *convention, Arena *scratch, const Source *source,
-                         const char *path, Choices choices) {
+bool ab_read_description(Convention *convention, Arena *scratch, Origin origin, Choices choices) {
     Reader *reader = AB_NEW(scratch, Reader);
     reader->convention = convention;
     reader->arena = &convention->arena;
     reader->scratch = scratch;
     reader->choices = choices;
+    reader->recalled = origin.recalled;
     convention->summary = "";
     ab_abi_clear_section(&reader->sections[SECTION_ARGUMENTS], &convention->arguments);
     ab_abi_clear_section(&reader->sections[SECTION_RESULTS], &convention->results);
-    read_file(reader, source, path);
-    if (!convention->architecture)
-        ab_fail_at((Location){source, source->text},
-                   "a description starts with 'architecture' or 'extends'");
+    if (origin.text)
+        read_users_file(reader, source_of(reader, origin.name, origin.text), NULL);
+    else if (!read_named(reader, origin.name))
+        return false;
     ab_abi_check_choices_used(reader);
     ab_validate_description(reader);
     ab_fail_if_reported();
     ab_model_finish(&convention->model);
+    return true;
 }

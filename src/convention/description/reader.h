@@ -70,6 +70,7 @@ typedef struct Reader {
     Arena *scratch;
     File *file;
     uint32_t files_read;
+    const FileTexts *recalled; // if set, these take the place of the disk
     Choices choices;
     AB_ARRAY(Number) numbers;
     Section sections[SECTION_COUNT];
@@ -95,14 +96,16 @@ typedef struct Statement {
 // Each list ends with an empty statement.
 extern const Statement ab_definition_statements[], ab_machine_statements[], ab_section_statements[];
 
-// read.c: fills in `convention`, whose arena is ready. `path` is NULL unless the source is a file.
-void ab_read_description(Convention *convention, Arena *scratch, const Source *source,
-                         const char *path, Choices choices);
+// Where a description comes from. All but `name` are optional.
+typedef struct Origin {
+    const char *name; // without settings
+    const char *text; // of the first file
+    const FileTexts *recalled;
+} Origin;
 
-// The source that `name` stands for, as seen from the file `from` (optional). `path` receives its
-// path, or NULL for a built-in one. Returns NULL if `name` is neither a path nor built in.
-const Source *ab_find_description(Arena *arena, const char *name, const char *from,
-                                  const char **path);
+// read.c: fills in `convention`, whose arena is ready. Returns false if there is no such
+// description.
+bool ab_read_description(Convention *convention, Arena *scratch, Origin origin, Choices choices);
 
 // definitions.c
 bool ab_abi_read_conditions(Reader *reader);

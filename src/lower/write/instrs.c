@@ -168,6 +168,17 @@ static void move_stand_ins(Output *output, const Ports *ports, bool arrive) {
 
 // ---- Calls ----
 
+// While the frame pointer is in the stash, and the stack pointer is `popped` bytes too high.
+static void find_cfa_in_stash(const Output *output, uint32_t popped) {
+    if (!output->is_stashed || !output->frame.is_dynamic)
+        return;
+    const UnwindRow row = {output->sink->count, (int32_t)output->incoming.value,
+                           (int32_t)(ab_stash_offset(output->function) - popped),
+                           output->frame.convention->architecture->stack_pointer,
+                           UNWIND_CFA_INDIRECT};
+    AB_PUSH(output->sink->arena, &output->sink->unwind, row);
+}
+
 void ab_write_call(Output *output, const Instr *instr) {
     const Convention *convention = instr->passage->convention;
     const Value *target = ab_inputs(instr);
@@ -179,8 +190,12 @@ void ab_write_call(Output *output, const Instr *instr) {
         target->kind == VALUE_SYMBOL ? ab_symbol_operand(target->id) : operand_of(target);
     where.is_linked = (instr->flags & INSTR_AVOIDS_STUB) && target->kind == VALUE_SYMBOL;
     ab_emit_branch(output->sink, instr->op == IL_CALL ? STEP_CALL : STEP_JUMP, where);
-    if (instr->op == IL_CALL && instr->passage->placement.callee_pops > 0)
-        ab_emit_unpop(output->sink, &output->frame, instr->passage->placement.callee_pops);
+    const uint32_t popped = instr->op == IL_CALL ? instr->passage->placement.callee_pops : 0;
+    if (popped == 0)
+        return;
+    find_cfa_in_stash(output, popped);
+    ab_emit_unpop(output->sink, &output->frame, popped);
+    find_cfa_in_stash(output, 0);
 }
 
 static bool destroys(const Instr *call, Reg reg) {
@@ -198,14 +213,10 @@ static void stash_frame_registers(Output *output, const Instr *call, StepKind st
     ab_emit(output->sink, step, WORD, function->frame_pointer, stack, at);
     if (function->slot_pointer != NO_REG)
         ab_emit(output->sink, step, WORD, function->slot_pointer, stack, at + WORD);
-    if (output->frame.is_dynamic) {
-        const int32_t distance = (int32_t)output->incoming.value;
-        const UnwindRow row = step == STEP_STORE ? (UnwindRow){output->sink->count, distance, at,
-                                                               stack, UNWIND_CFA_INDIRECT}
-                                                 : (UnwindRow){output->sink->count, distance, 0,
-                                                               function->frame_pointer, UNWIND_CFA};
-        AB_PUSH(output->sink->arena, &output->sink->unwind, row);
-    }
+    find_cfa_in_stash(output, 0);
+    if (step == STEP_LOAD && output->frame.is_dynamic)
+        ab_sink_unwind(output->sink, UNWIND_CFA, function->frame_pointer,
+                       (int32_t)output->incoming.value);
     Value *target = ab_inputs(call);
     if (step == STEP_STORE && ab_is_memory(target) && !is_in_register(target)) {
         const Value stashed = ab_memory_at(ab_register_value(stack, IL_L), at + 2 * WORD, IL_L);
