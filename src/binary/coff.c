@@ -53,7 +53,7 @@ typedef struct CoffSymbol {
     uint8_t extra_count; // records that follow it
 } CoffSymbol;
 
-static const BinaryFormat coff_format = {ab_windows_frame_rows, NULL};
+static const BinaryFormat coff_format = {ab_windows_frame_rows, ab_add_windows_call_sites, NULL};
 
 static const char *machine_name(uint32_t machine) {
     switch (machine) {

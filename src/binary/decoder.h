@@ -41,6 +41,7 @@ enum {
     MARK_LABEL = 1 << 8,      // a jump leads here
     MARK_NO_RETURN = 1 << 9,  // control does not go on from here, though its flow would allow it
     MARK_FALLS_OUT = 1 << 10, // the next instruction is another routine's entry: a tail call
+    MARK_MAY_THROW = 1 << 12, // control may go to its landing pad instead
 };
 
 // Condition flags, as bits of a mask. Their variables follow Decoder.first_flag in this order.

@@ -127,7 +127,8 @@ static bool read_fde(const Binary *binary, Address address, Cie *cie, Fde *fde) 
 
 // The table is the Itanium C++ ABI's, as GCC and LLVM write it for every language. One that counts
 // its pads from a place of its own is not read.
-void ab_add_landing_pads(AddressSet *pads, const Binary *binary, const UnwindRange *range) {
+void ab_add_listed_call_sites(Arena *arena, CallSites *found, const Binary *binary,
+                              const UnwindRange *range) {
     const BinarySection *section = ab_section_at(binary, range->call_sites);
     if (range->call_sites == NO_ADDRESS || !section || !section->bytes)
         return;
@@ -138,15 +139,17 @@ void ab_add_landing_pads(AddressSet *pads, const Binary *binary, const UnwindRan
     if (ab_take_unsigned(&bytes, 1) != DW_EH_PE_omit)
         ab_take_leb128(&bytes, false); // where the types are
     const uint8_t encoding = (uint8_t)ab_take_unsigned(&bytes, 1);
+    if (encoding != DW_EH_PE_uleb128 && encoding != DW_EH_PE_udata4 && encoding != DW_EH_PE_sdata4)
+        return;
     ByteReader sites = ab_take_bytes(&bytes, ab_take_leb128(&bytes, false));
     const uint64_t size = range->end - range->start;
     for (uint64_t count = 0; count < size && sites.next < sites.end; count++) {
-        take_encoded_number(&sites, encoding); // where the calls start
-        take_encoded_number(&sites, encoding); // their length
+        const Address start = range->start + (Address)take_encoded_number(&sites, encoding);
+        const Address end = start + (Address)take_encoded_number(&sites, encoding);
         const uint64_t pad = take_encoded_number(&sites, encoding);
         ab_take_leb128(&sites, false); // the action
         if (pad != 0 && pad < size && !sites.overrun)
-            ab_set_add(pads, range->start + (Address)pad);
+            AB_PUSH(arena, found, (CallSite){start, end, range->start + (Address)pad});
     }
 }
 
@@ -159,6 +162,7 @@ typedef struct Machine {
     ByteReader code;
     FrameRow row;
     FrameRow initial;
+    uint32_t pushed_arguments; // is not remembered with the row
     AB_ARRAY(FrameRow) remembered;
     FrameRows rows;
 } Machine;
@@ -310,7 +314,7 @@ static void run_instruction(Machine *m) {
     case DW_CFA_restore: restore_rule(m, low); break;
     case DW_CFA_nop:
     case DW_CFA_AARCH64_negate_ra_state: break;
-    case DW_CFA_GNU_args_size: unsigned_operand(m); break;
+    case DW_CFA_GNU_args_size: m->pushed_arguments = (uint32_t)unsigned_operand(m); break;
     case DW_CFA_advance_loc1: advance(m, ab_take_unsigned(&m->code, 1)); break;
     case DW_CFA_advance_loc2: advance(m, ab_take_unsigned(&m->code, 2)); break;
     case DW_CFA_advance_loc4: advance(m, ab_take_unsigned(&m->code, 4)); break;
@@ -321,6 +325,7 @@ static void run_instruction(Machine *m) {
     case DW_CFA_def_cfa_expression: set_cfa_expression(m); break;
     default: run_on_column(m, operation); break;
     }
+    m->row.pushed_arguments = m->pushed_arguments;
 }
 
 static void run_program(Machine *m, ByteReader program, uint32_t max_rows) {

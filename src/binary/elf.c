@@ -10,7 +10,7 @@ static void close_elf(Binary *binary) {
     elf_end(binary->elf->elf);
 }
 
-static const BinaryFormat elf_format = {ab_eh_frame_rows, close_elf};
+static const BinaryFormat elf_format = {ab_eh_frame_rows, ab_add_listed_call_sites, close_elf};
 
 static const char *machine_name(Arena *arena, uint32_t machine) {
     switch (machine) {

@@ -67,8 +67,10 @@ static void add_unwound_routines(Finder *finder) {
     for (uint32_t i = 0; i < binary->unwind_ranges.count; i++) {
         const UnwindRange *range = &binary->unwind_ranges.items[i];
         const BinarySymbol *symbol = ab_symbol_at(binary, range->start);
-        ab_add_landing_pads(&finder->pads, binary, range);
-        if (!range->is_continuation && !(symbol && is_cold_part(symbol->name)))
+        // A pad cannot be at offset 0, so a cold part that starts with one is given a nop first.
+        const bool starts_with_pad =
+            ab_set_has(&finder->pads, range->start + binary->decoder->code_align);
+        if (!range->is_continuation && !starts_with_pad && !(symbol && is_cold_part(symbol->name)))
             ab_add_routine(finder, range->start, true);
     }
 }
@@ -94,6 +96,26 @@ static void add_handlers_of_pads(Finder *finder) {
     }
     for (uint32_t i = 0; i < handlers.count; i++)
         ab_set_add(&finder->pads, handlers.items[i]);
+    ab_arena_reset(finder->scratch);
+}
+
+static void add_landing_pads(Finder *finder) {
+    const Binary *binary = finder->binary;
+    CallSites sites = {0};
+    for (uint32_t i = 0; i < binary->unwind_ranges.count; i++)
+        ab_add_call_sites(finder->scratch, &sites, binary, &binary->unwind_ranges.items[i]);
+    for (uint32_t i = 0; i < sites.count; i++) {
+        ab_set_add(&finder->pads, sites.items[i].pad);
+        ab_set_add(&finder->site_ends, sites.items[i].end);
+    }
+    if (!finder->follows_handlers) {
+        add_handlers_of_pads(finder);
+        return;
+    }
+    AB_SORT(sites, ab_compare_addresses);
+    sites.items =
+        ab_duplicate(&finder->program->arena, sites.items, sites.count * sizeof(CallSite));
+    finder->program->call_sites = sites;
     ab_arena_reset(finder->scratch);
 }
 
@@ -129,8 +151,8 @@ static void add_loader_calls(Finder *finder) {
 }
 
 void ab_add_stated_routines(Finder *finder) {
+    add_landing_pads(finder);
     add_unwound_routines(finder);
-    add_handlers_of_pads(finder);
     add_named_routines(finder);
     add_loader_calls(finder);
     note_stored_pointers(finder);

@@ -53,8 +53,10 @@ typedef struct Finder {
     AddressSet labels;     // the targets of jump tables
     AddressSet no_entries; // pointed to, but found to be data or the anchor of a table
     AddressSet pads;       // where exceptions land, and the handlers that those places jump to
+    AddressSet site_ends;  // of call sites
     AddressSet visited;    // the instructions of the routine that is being traced
-    bool follows_jumps;    // indirect ones; put off until it is known which calls return
+    bool follows_handlers;
+    bool follows_jumps; // indirect ones; put off until it is known which calls return
 } Finder;
 
 static inline Routine *ab_finder_routine(const Finder *finder, uint32_t index) {

@@ -13,6 +13,8 @@
 
 typedef struct BinaryFormat {
     FrameRows (*frame_rows)(Arena *arena, const Binary *binary, const UnwindRange *range);
+    void (*add_call_sites)(Arena *arena, CallSites *sites, const Binary *binary,
+                           const UnwindRange *range);
     void (*close)(Binary *binary); // optional
 } BinaryFormat;
 
@@ -81,7 +83,11 @@ void ab_index_eh_frame(Loader *loader, Address start);
 void ab_index_windows_unwind(Loader *loader, Address start, uint32_t size);
 
 FrameRows ab_eh_frame_rows(Arena *arena, const Binary *binary, const UnwindRange *range);
+void ab_add_listed_call_sites(Arena *arena, CallSites *found, const Binary *binary,
+                              const UnwindRange *range);
 FrameRows ab_windows_frame_rows(Arena *arena, const Binary *binary, const UnwindRange *range);
+void ab_add_windows_call_sites(Arena *arena, CallSites *found, const Binary *binary,
+                               const UnwindRange *range);
 
 // Adds a row, in place of one that starts at the same address.
 void ab_add_frame_row(Arena *arena, FrameRows *rows, const FrameRow *row);

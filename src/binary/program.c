@@ -303,7 +303,7 @@ static void finish(Finder *finder) {
         AB_PUSH(&program->arena, &program->labels, label);
 }
 
-Program *ab_program_find(const Binary *binary, const Progress *progress) {
+Program *ab_program_find(const Binary *binary, Handlers handlers, const Progress *progress) {
     Guard guard;
     if (AB_FAILED(&guard))
         ab_fail_again();
@@ -325,6 +325,7 @@ Program *ab_program_find(const Binary *binary, const Progress *progress) {
     Finder finder = {
         .program = program,
         .binary = binary,
+        .follows_handlers = handlers == WITH_HANDLERS,
         .arena = arena,
         .scratch = ab_temporary_arena(),
         .il_arena = ab_temporary_arena(),
@@ -337,12 +338,23 @@ Program *ab_program_find(const Binary *binary, const Progress *progress) {
         .labels = ab_address_set(limit),
         .no_entries = ab_address_set(limit),
         .pads = ab_address_set(limit),
+        .site_ends = ab_address_set(limit),
         .visited = ab_address_set(limit),
     };
     find_routines(&finder, progress, code_size);
     finish(&finder);
     ab_guard_leave(&guard);
     return program;
+}
+
+// Sites may nest, and then the last to start is the innermost.
+Address ab_landing_pad(const Program *program, Address address) {
+    enum { MAX_NESTED = 8 };
+    const uint32_t count = AB_COUNT_UP_TO(program->call_sites, start, address);
+    for (uint32_t i = count; i > 0 && count - i < MAX_NESTED; i--)
+        if (address < program->call_sites.items[i - 1].end)
+            return program->call_sites.items[i - 1].pad;
+    return NO_ADDRESS;
 }
 
 void ab_program_free(void *object) {

@@ -8,6 +8,7 @@
 
 #include "binary/address_map.h"
 #include "binary/decoder.h"
+#include "binary/unwind.h"
 
 #define NO_ROUTINE NO_INDEX
 
@@ -45,7 +46,7 @@ typedef struct Routine {
     bool is_called;        // directly, by a call or a tail call
     bool is_process_entry; // has no caller and no return address
     bool is_resolver;      // its symbol names the function that it chooses
-    bool has_handlers;     // has code that only exceptions reach, which is left out
+    bool has_handlers;     // has code that only exceptions reach, which may be left out
     bool noreturn;
 } Routine;
 
@@ -56,6 +57,7 @@ typedef struct Program {
     uint32_t defined_count;     // how many have code
     AddressMap routine_of;      // by entry
     AddressList labels;         // the targets of all jump tables, in order
+    CallSites call_sites;       // in order; none unless their landing pads are followed
     bool passes_flags;          // into or out of some routine
     uint8_t vector_lanes;       // the most 64-bit lanes of a register that any instruction uses
 } Program;
@@ -66,8 +68,11 @@ typedef struct Progress {
     void *user;
 } Progress;
 
+// Whether a routine's code includes what only exceptions reach.
+typedef enum Handlers { WITHOUT_HANDLERS, WITH_HANDLERS } Handlers;
+
 // `progress` is optional. Free the program, which suits ab_defer, before its binary is closed.
-Program *ab_program_find(const Binary *binary, const Progress *progress);
+Program *ab_program_find(const Binary *binary, Handlers handlers, const Progress *progress);
 void ab_program_free(void *object);
 
 // Where the stub at `address` leads; `address` itself if it is no stub.
@@ -78,6 +83,9 @@ void ab_describe_reference(Buffer *out, const Binary *binary, Address address);
 
 // The routine whose entry is `address`, or NO_ROUTINE.
 uint32_t ab_routine_at(const Program *program, Address address);
+
+// Where an exception at `address` lands, or NO_ADDRESS.
+Address ab_landing_pad(const Program *program, Address address);
 
 // NULL if no instruction of the routine starts there.
 const MachineInstruction *ab_instruction_at(const Routine *routine, Address address);

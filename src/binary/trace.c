@@ -23,7 +23,7 @@ typedef struct Tracer {
     const UnwindRange *range;
 } Tracer;
 
-enum { TRACE_MARKS = MARK_LABEL | MARK_NO_RETURN | MARK_FALLS_OUT };
+enum { TRACE_MARKS = MARK_LABEL | MARK_NO_RETURN | MARK_FALLS_OUT | MARK_MAY_THROW };
 
 static void note_problem(Tracer *t, Address at, const char *problem) {
     if (t->routine->problem)
@@ -200,6 +200,22 @@ static bool can_reach(Tracer *t, const Run *run, Address next, Address limit, Ad
     return !is_entry && next < limit && !ab_set_has(&finder->visited, next);
 }
 
+// Where faults raise exceptions, as in Ada, a site may have no call, but ends with what may fault.
+static void follow_exception(Tracer *t, MachineInstruction *instruction) {
+    const Finder *finder = t->finder;
+    const bool may_throw =
+        instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL ||
+        ((instruction->flow == FLOW_NEXT || instruction->flow == FLOW_TRAP) &&
+         !(instruction->marks & MARK_PADDING) &&
+         ab_set_has(&finder->site_ends, instruction->address + instruction->length));
+    const Address pad =
+        may_throw ? ab_landing_pad(finder->program, instruction->address) : NO_ADDRESS;
+    if (pad == NO_ADDRESS || !ab_section_is_code(ab_section_at(t->binary, pad)))
+        return;
+    instruction->marks |= MARK_MAY_THROW;
+    visit(t, pad);
+}
+
 // Returns whether control may go on to the next instruction.
 static bool follow(Tracer *t, const BinarySection *section, Run *run,
                    MachineInstruction *instruction) {
@@ -243,6 +259,7 @@ static void trace_run(Tracer *t, Address start) {
     const Address end = stated_end(t->binary, range, start);
     Run run = {start, t->found.count, 0};
     t->routine->has_handlers |= range && range->has_handlers;
+    const bool has_pads = finder->follows_handlers && range && range->has_handlers;
     for (Address address = start;;) {
         AB_RESERVE(finder->scratch, &t->found, 1);
         MachineInstruction *instruction = &t->found.items[t->found.count++];
@@ -256,6 +273,8 @@ static void trace_run(Tracer *t, Address start) {
             decode(t, section, address, instruction);
         ab_set_add(&finder->visited, address);
         address += instruction->length;
+        if (has_pads)
+            follow_exception(t, instruction);
         if (!follow(t, section, &run, instruction) || !can_reach(t, &run, address, limit, end))
             break;
     }
@@ -299,6 +318,15 @@ static void link_table(Tracer *t, MachineInstruction *jump) {
     AB_PUSH(scratch, &t->routine->tables, table);
 }
 
+// A pad that was only padding has been cut off.
+static void link_pad(Tracer *t, MachineInstruction *thrower) {
+    const Address pad = ab_landing_pad(t->finder->program, thrower->address);
+    if (ab_instruction_at(t->routine, pad))
+        label_at(t->routine, pad);
+    else
+        thrower->marks &= (uint16_t)~MARK_MAY_THROW;
+}
+
 // Returns whether the routine has indirect jumps.
 static bool link(Tracer *t) {
     Routine *routine = t->routine;
@@ -312,6 +340,8 @@ static bool link(Tracer *t) {
             instruction->target = label_at(routine, instruction->reference);
         else if (instruction->flow == FLOW_SWITCH)
             link_table(t, instruction);
+        if (instruction->marks & MARK_MAY_THROW)
+            link_pad(t, instruction);
         has_indirect_jumps |=
             instruction->flow == FLOW_INDIRECT_JUMP || instruction->flow == FLOW_SWITCH;
         if (!ab_goes_on(instruction) ||

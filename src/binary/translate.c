@@ -310,12 +310,25 @@ static bool transfer_conditionally(Translation *t, const uint32_t *block_of, uin
     return true;
 }
 
+const char ab_unwinding_name[] = "unwinding";
+
+static void throw_perhaps(Translation *t, const uint32_t *block_of) {
+    const MachineInstruction *pad =
+        ab_instruction_at(t->routine, ab_landing_pad(t->program, t->instruction->address));
+    const uint32_t otherwise = ab_begin_if(t, ab_unknown_value(t, IL_W, "throws"));
+    ab_il_opaque(&t->b, ab_text(ab_unwinding_name), 0, (IlRefs){0}, (IlRefs){0});
+    ab_il_jump(&t->b, block_of[pad - t->routine->instructions]);
+    ab_il_start(&t->b, otherwise);
+}
+
 static void translate_instruction(Translation *t, uint32_t index, const uint32_t *block_of) {
     const MachineInstruction *instruction = t->instruction = &t->routine->instructions[index];
     if (block_of[index])
         ab_il_start(&t->b, block_of[index]);
     ab_il_set_address(&t->b, instruction->address + t->address_shift);
     t->condition = t->destination = IL_NONE;
+    if (instruction->marks & MARK_MAY_THROW)
+        throw_perhaps(t, block_of);
     if (instruction->flow != FLOW_INVALID && !(instruction->marks & MARK_PADDING))
         t->binary->decoder->translate(t, instruction);
     const uint32_t next =

@@ -14,6 +14,9 @@
 //   a `switch` whose default is `hlt`. An `ijmp` with no successors could not be followed.
 // - A system call is an opaque operation that reads the call's number and then every argument
 //   register. Its machine instruction has MARK_SYSTEM_CALL.
+// - An instruction with MARK_MAY_THROW starts with a branch to an empty opaque operation, which
+// stands
+//   for the unwinder, and from there to its landing pad.
 // - A load from the GOT is replaced by the address that it gives.
 // - Each x87 register is one variable, and a push or pop copies them all up or down.
 #ifndef ABIDE_BINARY_TRANSLATE_H
@@ -41,10 +44,12 @@ typedef struct TranslateOptions {
 typedef enum SigningStep { SIGNING_ADD, SIGNING_CHECK, SIGNING_STRIP } SigningStep;
 enum { SIGNING_POINTER, SIGNING_STEP, SIGNING_KEY, SIGNING_MODIFIER, SIGNING_OPERAND_COUNT };
 
-extern const char ab_signing_name[];
+// These opaque operations are known by the addresses of their names.
+extern const char ab_signing_name[], ab_unwinding_name[];
 
-static inline bool ab_is_signing(const IlFunction *function, const IlInstr *opaque) {
-    return function->opaque_names.items[opaque->detail].start == ab_signing_name;
+static inline bool ab_is_opaque(const IlFunction *function, const IlInstr *instr,
+                                const char *name) {
+    return instr->op == IL_OPAQUE && function->opaque_names.items[instr->detail].start == name;
 }
 
 typedef struct Translator Translator;

@@ -6,6 +6,12 @@ FrameRows ab_frame_rows(Arena *arena, const Binary *binary, const UnwindRange *r
     return binary->format->frame_rows(arena, binary, range);
 }
 
+void ab_add_call_sites(Arena *arena, CallSites *sites, const Binary *binary,
+                       const UnwindRange *range) {
+    if (range->call_sites != NO_ADDRESS)
+        binary->format->add_call_sites(arena, sites, binary, range);
+}
+
 const FrameRow *ab_frame_row_at(const FrameRows *rows, Address address) {
     const uint32_t count = AB_COUNT_UP_TO(rows->rows, start, address);
     return count ? &rows->rows.items[count - 1] : NULL;

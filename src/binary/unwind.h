@@ -2,7 +2,6 @@
 #ifndef ABIDE_BINARY_UNWIND_H
 #define ABIDE_BINARY_UNWIND_H
 
-#include "binary/address_map.h"
 #include "binary/binary.h"
 
 typedef enum SaveKind {
@@ -36,6 +35,7 @@ typedef struct FrameRow {
     Reg cfa_register;
     int32_t cfa_offset;
     int32_t cfa_addend;
+    uint32_t pushed_arguments; // bytes that the unwinder drops before it enters a landing pad
     uint32_t saved_count;
     const SavedRegister *saved; // a register that is not listed still has its caller's value
 } FrameRow;
@@ -49,10 +49,19 @@ typedef struct FrameRows {
     bool is_signal_frame;
 } FrameRows;
 
+typedef struct CallSite {
+    Address start;
+    Address end;
+    Address pad;
+} CallSite;
+
+typedef AB_ARRAY(CallSite) CallSites;
+
 FrameRows ab_frame_rows(Arena *arena, const Binary *binary, const UnwindRange *range);
 
-// Adds the places at which exceptions enter the range, where its record lists them.
-void ab_add_landing_pads(AddressSet *pads, const Binary *binary, const UnwindRange *range);
+// Adds the range's stretches of code from which an exception goes to a landing pad.
+void ab_add_call_sites(Arena *arena, CallSites *sites, const Binary *binary,
+                       const UnwindRange *range);
 
 // NULL before the first row.
 const FrameRow *ab_frame_row_at(const FrameRows *rows, Address address);

@@ -125,6 +125,33 @@ FrameRows ab_windows_frame_rows(Arena *arena, const Binary *binary, const Unwind
     return rows;
 }
 
+// C's __try blocks: a count, and then each one's start, end, filter and target. A __finally block
+// has no target, but is a function.
+static void add_scopes(Arena *arena, CallSites *found, const Binary *binary,
+                       const UnwindRange *range, uint32_t count) {
+    enum { SCOPE_SIZE = 16, MAX_SCOPES = 1 << 10 };
+    const uint8_t *scope =
+        count <= MAX_SCOPES ? ab_bytes_at(binary, range->call_sites + 4, count * SCOPE_SIZE) : NULL;
+    for (; scope && count > 0; count--, scope += SCOPE_SIZE) {
+        const CallSite site = {ab_load32(scope), ab_load32(scope + 4), ab_load32(scope + 12)};
+        if (site.start < range->start || site.end <= site.start || site.end > range->end)
+            return;
+        if (site.pad > range->start && site.pad < range->end)
+            AB_PUSH(arena, found, site);
+    }
+}
+
+// A stripped file does not say which handler it has, so the data's form must. GCC's starts by
+// omitting a field, as no count of scopes or aligned address does.
+void ab_add_windows_call_sites(Arena *arena, CallSites *found, const Binary *binary,
+                               const UnwindRange *range) {
+    const uint8_t *data = ab_bytes_at(binary, range->call_sites, 4);
+    if (data && data[0] == UINT8_MAX)
+        ab_add_listed_call_sites(arena, found, binary, range);
+    else if (data)
+        add_scopes(arena, found, binary, range, ab_load32(data));
+}
+
 void ab_index_windows_unwind(Loader *loader, Address start, uint32_t size) {
     Binary *binary = loader->binary;
     const uint8_t *table = ab_bytes_at(binary, start, size);
@@ -141,6 +168,8 @@ void ab_index_windows_unwind(Loader *loader, Address start, uint32_t size) {
         const uint8_t *header = ab_bytes_at(binary, range.record, HEADER_SIZE);
         const unsigned flags = header ? header[0] >> 3 : 0;
         range.has_handlers = flags & (HAS_HANDLER | HAS_CLEANUP);
+        if (range.has_handlers) // the handler's own data follows its address
+            range.call_sites = range.record + HEADER_SIZE + ab_align_up(header[2] * 2U, 4) + 4;
         range.is_continuation =
             flags & IS_CHAINED ||
             (rows.rows.count > 0 && !ab_row_is_frameless(binary, rows.rows.items));

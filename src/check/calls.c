@@ -427,6 +427,25 @@ bool ab_follow_call(Walk *walk, const IlInstr *instr) {
     return pop_arguments(walk, &call);
 }
 
+// The unwinder restores what a call preserves. Under any convention, it passes the exception and
+// its kind as the platform passes two results.
+bool ab_follow_exception(Walk *walk, const IlInstr *instr) {
+    (void)instr;
+    const int32_t pushed = ab_pushed_before_throw(walk);
+    if (pushed < 0)
+        return false;
+    ab_expose_to_callee(walk, 0);
+    clobber(walk, &(Call){.contract = walk->contract}, false);
+    ab_cell(walk, walk->contract->stack_pointer)->offset += pushed;
+    const PlaceList *results = &walk->exam->usual->convention->results.queues[QUEUE_INTEGER];
+    for (uint32_t i = 0; i < AB_MIN(results->count, 2); i++) {
+        const uint32_t variable = ab_contract_variable(walk->contract, results->items[i].reg);
+        if (ab_has_cell(walk, variable))
+            *ab_cell(walk, variable) = (Fact){.origin = walk->instruction->address};
+    }
+    return true;
+}
+
 // Where the target of a tail call will return to.
 static Fact pop_return_address(Walk *walk) {
     const Contract *contract = walk->contract;

@@ -68,7 +68,7 @@ static void examine(Examination exam, const BinaryFile *file, uint32_t member,
     ab_arena_reset(exam.arena);
     Binary *binary = ab_binary_open(file, member);
     ab_defer(ab_binary_close, binary);
-    Program *program = ab_program_find(binary, NULL);
+    Program *program = ab_program_find(binary, WITH_HANDLERS, NULL);
     ab_defer(ab_program_free, program);
     exam.binary = binary;
     exam.program = program;

@@ -220,7 +220,7 @@ static Fact access_opaquely(Walk *walk, const IlInstr *instr, IlRefs reads) {
 
 static void evaluate_opaque(Walk *walk, const IlInstr *instr) {
     const IlFunction *function = walk->body->function;
-    if (ab_is_signing(function, instr)) {
+    if (ab_is_opaque(function, instr, ab_signing_name)) {
         ab_follow_signing(walk, instr);
         return;
     }

@@ -50,7 +50,7 @@ static SystemCall judge_arguments(Walk *walk, IlRefs reads) {
 bool ab_follow_system_call(Walk *walk, const IlInstr *instr) {
     const IlFunction *function = walk->body->function;
     const IlRefs reads = ab_il_uses(function, instr), writes = ab_il_results(function, instr);
-    if (!walk->contract->follows_junk || reads.count == 0) {
+    if (!walk->contract->follows_junk) {
         ab_evaluate(walk, instr);
         return true;
     }

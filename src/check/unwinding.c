@@ -34,6 +34,24 @@ bool ab_frame_ends_at_call(Walk *walk, const MachineInstruction *next) {
     return before && row_at(walk, next->address) != before;
 }
 
+// A call site may span calls that never throw, and there the frame need not be the pad's. Nor is
+// the count of pushed arguments kept up for them, which only a frame that counts from the stack
+// pointer shows.
+int32_t ab_pushed_before_throw(Walk *walk) {
+    const Address here = walk->instruction->address;
+    const FrameRow *pad = row_at(walk, ab_landing_pad(walk->exam->program, here)),
+                   *row = row_at(walk, here);
+    if (!row || !pad)
+        return 0;
+    const int32_t pushed = (uint16_t)row->pushed_arguments;
+    const bool moves = row->cfa_register == walk->exam->binary->architecture->stack_pointer;
+    return row->cfa_register == pad->cfa_register &&
+                   row->cfa_offset - (int64_t)pushed == pad->cfa_offset && (moves || !pushed) &&
+                   row->saved_count == pad->saved_count
+               ? pushed
+               : -1;
+}
+
 // A register that is not followed has its entry value.
 static Fact register_fact(const Walk *walk, Reg reg) {
     const uint32_t variable = ab_contract_variable(walk->contract, reg);

@@ -189,6 +189,18 @@ static bool begin_instruction(Walk *walk, const IlInstr *instr, bool starts_here
     return true;
 }
 
+typedef bool (*Transfer)(Walk *walk, const IlInstr *instr);
+
+// What follows an instruction that passes control to other code for a while, or NULL.
+static Transfer transfer_of(const Walk *walk, const IlInstr *instr) {
+    if (instr->op != IL_OPAQUE)
+        return instr->op == IL_CALL ? ab_follow_call : NULL;
+    if (ab_is_opaque(walk->body->function, instr, ab_unwinding_name))
+        return ab_follow_exception;
+    return walk->instruction->marks & MARK_SYSTEM_CALL && instr->count ? ab_follow_system_call
+                                                                       : NULL;
+}
+
 static void visit(Solver *solver, uint32_t block, Arrival *arrival) {
     Walk *walk = solver->walk;
     const IlFunction *function = solver->body->function;
@@ -206,16 +218,16 @@ static void visit(Solver *solver, uint32_t block, Arrival *arrival) {
             !begin_instruction(walk, instr, instr->origin && instr[-1].origin != instr->origin))
             return;
         origin = instr->origin;
-        if (!ab_il_is(instr->op, IL_LISTED | IL_ENDS) ||
-            (instr->op == IL_OPAQUE && !(walk->instruction->marks & MARK_SYSTEM_CALL))) {
+        const Transfer transfer = transfer_of(walk, instr);
+        if (!transfer && !ab_il_is(instr->op, IL_ENDS)) {
             ab_evaluate(walk, instr);
             continue;
         }
         if (walk->accesses.is_pending)
             ab_judge_accesses(walk);
-        if (ab_il_is(instr->op, IL_ENDS))
+        if (!transfer)
             end_block(solver, block, instr);
-        else if (!(instr->op == IL_CALL ? ab_follow_call : ab_follow_system_call)(walk, instr))
+        else if (!transfer(walk, instr))
             return;
     }
 }

@@ -186,6 +186,7 @@ void ab_expose_to_callee(Walk *walk, uint32_t home);
 // ---- calls.c, exits.c and system_calls.c. Those with an answer say whether control goes on. ----
 
 bool ab_follow_call(Walk *walk, const IlInstr *call);
+bool ab_follow_exception(Walk *walk, const IlInstr *instr);
 void ab_follow_jump_out(Walk *walk, const IlInstr *jump);
 bool ab_follow_system_call(Walk *walk, const IlInstr *instr);
 
@@ -218,6 +219,9 @@ bool ab_has_strayed(Walk *walk);
 
 // Whether the unwind data describes another frame straight after the current call.
 bool ab_frame_ends_at_call(Walk *walk, const MachineInstruction *next);
+
+// How many bytes the unwinder drops if the current instruction throws; negative if it cannot.
+int32_t ab_pushed_before_throw(Walk *walk);
 
 // ---- paths.c ----
 

@@ -60,7 +60,7 @@ Lifting *ab_lifting_of_binary(const BinaryFile *file, uint32_t member, const Lif
                              options->convention);
     choose_convention(lifting, options, lifting->binary->convention_name);
     const Scope *header = read_header(lifting, options->header);
-    lifting->program = ab_program_find(lifting->binary, options->progress);
+    lifting->program = ab_program_find(lifting->binary, WITHOUT_HANDLERS, options->progress);
     lifting->debug = options->no_debug_info ? NULL : ab_debug_open(lifting->binary);
     const bool is_exact = options->aim == AIM_BEHAVIOUR;
     // A signature needs only to know which registers are read, so two lanes stand for them all.

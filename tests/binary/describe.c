@@ -19,7 +19,7 @@ typedef struct Subject {
 } Subject;
 
 static const Program *program_of(const Subject *subject) {
-    Program *program = ab_program_find(subject->binary, NULL);
+    Program *program = ab_program_find(subject->binary, WITHOUT_HANDLERS, NULL);
     ab_defer(ab_program_free, program);
     return program;
 }

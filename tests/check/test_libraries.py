@@ -13,7 +13,7 @@ def library(tools, name):
 
 class Libraries(CheckTest):
     def test_no_false_errors(self):
-        for name in "libgmp.a", "libnettle.a", "libz.a", "libsqlite3.a":
+        for name in "libgmp.a", "libnettle.a", "libz.a", "libsqlite3.a", "libstdc++.so":
             with self.subTest(name):
                 report = self.report(library("", name))
                 self.assertEqual(report["findings"], [])

@@ -245,13 +245,25 @@ class Rules(CheckTest):
              ["stack-alignment"]),
         ], "sysv", "-c", "x86_64-windows")
 
-    def test_no_call_returns_to_a_landing_pad(self):
-        handler = "mov rdi, [rbp]; call _Unwind_Resume"
+    def test_landing_pads(self):
+        leave = "pop rbx; .cfi_def_cfa_offset 8; ret"
         self.check_all([
-            (HANDLING.format(f"3: {handler}"), []),
-            (HANDLING.format(f"5: {handler}; 3: mov rbx, rax; jmp 5b"), []),
-            (HANDLING.format(f"{handler}; 3: ud2"), ["undefined-read rbp"]),
+            (HANDLING.format("3: mov rdi, [rax]; call _Unwind_Resume"), []),
+            (HANDLING.format("5: mov rdi, [rbx]; call _Unwind_Resume; 3: mov rbx, rax; jmp 5b"),
+             []),
+            (HANDLING.format(f"ud2; 3: mov rdi, rdx; call outside; {leave}"), []),
+            (HANDLING.format(f"ud2; 3: mov ebp, 1; {leave}"), ["preserved-register rbp"]),
+            (HANDLING.format("ud2; 3: mov rdi, [rsi]; call _Unwind_Resume"),
+             ["undefined-read rsi"]),
         ], "sysv")
+
+    def test_a_handler_of_a_try_block_on_windows(self):
+        source = self.write("f.c", "int g(void); int f(void) { __try { return g(); }"
+                                   '__except (1) { __asm__(CHANGE); return 1; } }')
+        for change, expected in ('"nop"', []), ('"movl $1, %r15d"', ["preserved-register r15"]):
+            run("clang-19", "--target=x86_64-windows-msvc", "-O2", f"-DCHANGE={change}", "-c",
+                source, "-o", self.folder / "f.obj")
+            self.assertEqual(findings(self.report(self.folder / "f.obj")), expected)
 
     def test_a_threaded_interpreter_with_its_table_in_a_register(self):
         dispatch = ("movzx eax, byte ptr [rdi]; inc rdi; and eax, 63;"
