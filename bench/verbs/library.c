@@ -98,6 +98,13 @@ static char *contents_of(const char *path) {
     return text;
 }
 
+static clock_t start;
+
+// At exit, since a program that is run may end the process itself.
+static void print_time(void) {
+    printf("\n%f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
+}
+
 int main(int count, char **arguments) {
     static const struct {
         const char *name;
@@ -108,11 +115,11 @@ int main(int count, char **arguments) {
         if (strcmp(arguments[1], verbs[i].name) != 0)
             continue;
         char *text = contents_of(arguments[2]);
-        const clock_t start = clock();
+        require(atexit(print_time) == 0);
+        start = clock();
         abide_context *context = abide_context_new();
         verbs[i].work(&(Job){context, abide_convention_get(context, "host"), arguments[2], text});
         abide_context_free(context);
-        printf("\n%f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
         free(text);
         return 0;
     }
