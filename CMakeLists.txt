@@ -19,8 +19,6 @@ include(GNUInstallDirs)
 include(cmake/flags.cmake)
 find_package(Threads REQUIRED)
 
-# `products` is everything that gets installed.
-add_custom_target(products)
 include(cmake/library.cmake)
 include(cmake/nstar.cmake)
 if(ABIDE_BINARY OR ABIDE_COMMAND OR ABIDE_TESTS)
@@ -35,6 +33,10 @@ endif()
 include(cmake/install.cmake)
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/package.cmake)
+  # All that is installed, which is every target so far.
+  get_directory_property(targets BUILDSYSTEM_TARGETS)
+  add_custom_target(products)
+  add_dependencies(products ${targets})
 endif()
 
 if(ABIDE_TESTS)

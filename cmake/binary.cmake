@@ -34,5 +34,4 @@ target_link_libraries(abide_binary_static PUBLIC abide_static PRIVATE
 foreach(library abide_binary abide_binary_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME abide-binary)
   add_library(abide::${library} ALIAS ${library})
-  add_dependencies(products ${library})
 endforeach()

@@ -11,7 +11,6 @@ target_include_directories(abide_command SYSTEM PRIVATE ${JANSSON_INCLUDE_DIR})
 target_link_libraries(abide_command PRIVATE abide_binary_static ${JANSSON_LIBRARY}
   ${CMAKE_DL_LIBS})
 target_link_options(abide_command PRIVATE LINKER:--gc-sections LINKER:--as-needed)
-add_dependencies(products abide_command)
 install(TARGETS abide_command)
 install(FILES src/cli/completion.bash RENAME abide
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -19,8 +18,7 @@ install(FILES src/cli/completion.bash RENAME abide
 # The command writes its own manual page, so a cross build has none.
 if(NOT CMAKE_CROSSCOMPILING)
   add_custom_command(OUTPUT abide.1 COMMAND abide_command --manual > abide.1 DEPENDS abide_command)
-  add_custom_target(manual_page ALL DEPENDS abide.1)
-  add_dependencies(products manual_page)
+  add_custom_target(abide_manual ALL DEPENDS abide.1)
   install(FILES ${PROJECT_BINARY_DIR}/abide.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
 
@@ -29,5 +27,4 @@ add_executable(abide-qbe ${PROJECT_SOURCE_DIR}/src/cli/qbe/main.c)
 abide_product_flags(abide-qbe)
 target_link_libraries(abide-qbe PRIVATE abide_static)
 target_link_options(abide-qbe PRIVATE LINKER:--gc-sections LINKER:--as-needed)
-add_dependencies(products abide-qbe)
 install(TARGETS abide-qbe)

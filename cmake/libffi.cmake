@@ -12,5 +12,4 @@ target_link_libraries(abide_ffi PRIVATE abide_static)
 # Its code and signatures last as long as the process, so it is never unloaded.
 target_link_options(abide_ffi PRIVATE LINKER:--version-script=${libffi_versions} LINKER:--gc-sections
   LINKER:--as-needed LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
-add_dependencies(products abide_ffi)
 install(TARGETS abide_ffi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/abide/libffi NAMELINK_SKIP)

@@ -32,7 +32,6 @@ foreach(library abide abide_static)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${library} PRIVATE Threads::Threads m)
   add_library(abide::${library} ALIAS ${library})
-  add_dependencies(products ${library})
 endforeach()
 
 # These take room for a frame of any size on the stack.
