@@ -34,6 +34,8 @@ typedef struct JumpAnswer {
 
 typedef AB_ARRAY(JumpAnswer) JumpAnswers;
 
+enum { INDEX_HINTS = 1 << 12 };
+
 typedef struct Finder {
     Program *program;
     const Binary *binary;
@@ -42,6 +44,7 @@ typedef struct Finder {
     Arena *il_arena;    // lasts while its jumps are looked into
     Arena *value_arena; // lasts while one of those is
     DecodeCache decode_cache;
+    uint32_t *index_hints; // by an address's low bits: where its instruction may be in its routine
     Translator *translator;
 
     AB_ARRAY(RoutineState) states; // by routine

@@ -3,7 +3,7 @@
 #include "binary/sorted.h"
 #include "binary/translation.h"
 
-enum { MAX_DECODE_CACHE = 1 << 19 };
+enum { MAX_DECODE_CACHE = 1 << 20 };
 
 // Copies an array's items to `arena`, with no room to spare.
 #define MOVE_ARRAY(arena, array)                                                                   \
@@ -330,6 +330,7 @@ Program *ab_program_find(const Binary *binary, Handlers handlers, const Progress
         .scratch = ab_temporary_arena(),
         .il_arena = ab_temporary_arena(),
         .value_arena = ab_temporary_arena(),
+        .index_hints = AB_NEW_ARRAY(arena, uint32_t, INDEX_HINTS),
         .decode_cache = {ab_alloc(arena, cache_size), cache_size},
         .translator = ab_translator_for_analysis(arena, program, ab_il_module_new(arena, NULL),
                                                  (TranslateOptions){.is_coarse = true}),

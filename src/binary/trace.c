@@ -300,10 +300,15 @@ static void put_in_order(Tracer *t) {
         qsort(sorted, count, sizeof *sorted, ab_compare_addresses);
     routine->instructions = sorted;
     routine->instruction_count = count;
+    for (uint32_t i = 0; i < count; i++)
+        t->finder->index_hints[sorted[i].address % INDEX_HINTS] = i;
 }
 
-static uint32_t label_at(Routine *routine, Address address) {
-    const uint32_t index = (uint32_t)(ab_instruction_at(routine, address) - routine->instructions);
+static uint32_t label_at(const Tracer *t, Address address) {
+    const Routine *routine = t->routine;
+    uint32_t index = t->finder->index_hints[address % INDEX_HINTS];
+    if (routine->instructions[index].address != address)
+        index = (uint32_t)(ab_instruction_at(routine, address) - routine->instructions);
     routine->instructions[index].marks |= MARK_LABEL;
     return index;
 }
@@ -313,7 +318,7 @@ static void link_table(Tracer *t, MachineInstruction *jump) {
     const JumpAnswer *answer = ab_answer_at(t->answers, jump->address);
     JumpTable table = answer->table;
     for (uint32_t i = 0; i < answer->targets.count; i++)
-        AB_PUSH(scratch, &table.targets, label_at(t->routine, answer->targets.items[i]));
+        AB_PUSH(scratch, &table.targets, label_at(t, answer->targets.items[i]));
     jump->target = t->routine->tables.count;
     AB_PUSH(scratch, &t->routine->tables, table);
 }
@@ -331,13 +336,13 @@ static void link_pad(Tracer *t, MachineInstruction *thrower) {
 static bool link(Tracer *t) {
     Routine *routine = t->routine;
     bool has_indirect_jumps = false;
-    routine->entry_index = label_at(routine, routine->entry);
+    routine->entry_index = label_at(t, routine->entry);
     for (uint32_t i = 0; i < routine->instruction_count; i++) {
         MachineInstruction *instruction = &routine->instructions[i];
         const Address next = instruction->address + instruction->length;
         ab_set_remove(&t->finder->visited, instruction->address);
         if (instruction->flow == FLOW_JUMP)
-            instruction->target = label_at(routine, instruction->reference);
+            instruction->target = label_at(t, instruction->reference);
         else if (instruction->flow == FLOW_SWITCH)
             link_table(t, instruction);
         if (instruction->marks & MARK_MAY_THROW)
@@ -349,7 +354,7 @@ static bool link(Tracer *t) {
             continue;
         // It overlaps the next in the array, or it led to padding that was then cut off.
         if (ab_instruction_at(routine, next))
-            label_at(routine, next);
+            label_at(t, next);
         else
             instruction->marks |= MARK_NO_RETURN;
         if (i + 1 < routine->instruction_count)

@@ -19,7 +19,15 @@ struct Translator {
     uint32_t *routine_symbols;
     uint32_t *section_symbols;    // 0 until one is needed
     AB_ARRAY(SymbolPlace) places; // by symbol
+    void *decoder_memory;
 };
+
+void *ab_decoder_memory(const Translation *t, size_t size) {
+    Translator *translator = t->translator;
+    if (!translator->decoder_memory)
+        translator->decoder_memory = ab_alloc(translator->arena, size);
+    return translator->decoder_memory;
+}
 
 // ---- Symbols and addresses ----
 
@@ -356,6 +364,8 @@ IlFunction *ab_translate_routine(Translator *translator, Arena *arena, const Rou
     AB_RESERVE(arena, &function->origins, count);
     AB_RESERVE(arena, &function->blocks, count / 4 + 8);
     AB_RESERVE(arena, &function->successors, count / 2 + 8);
+    AB_RESERVE(arena, &function->operands, count / 4 + 8);
+    AB_RESERVE(arena, &function->constants, count / 4 + 8);
     Translation t = {
         .b = {.function = function},
         .translator = translator,

@@ -33,6 +33,10 @@ struct Translation {
     IlRef *answers;
 };
 
+// Memory that a decoder may keep from one routine to the next. It starts as zeros, and `size` is
+// always the same.
+void *ab_decoder_memory(const Translation *t, size_t size);
+
 // ---- Values. A variable stands for its value at the time of each use: see ab_snapshot. ----
 
 static inline IlRef ab_variable(uint32_t number) {

@@ -217,8 +217,9 @@ static void track_callee(Tracker *t, const IlInstr *call, ValueId effect) {
         const uint32_t variable = values->variable_of[cell];
         if (variable == NO_VARIABLE || cell == t->stack_cell)
             continue;
-        if (call->op == IL_CALL && !ab_variables_have(t->tracking->saved, variable))
-            lose_if_address(t, t->state[cell], effect);
+        const Value *held = ab_tracked(t, t->state[cell]);
+        if (held->base && call->op == IL_CALL && !ab_variables_have(t->tracking->saved, variable))
+            ab_note_stack(t, held, STACK_ADDRESS_LOST, effect, 0);
         if (ab_variables_have(changed, variable))
             t->state[cell] = ab_new_value(t, VALUE_RETURNED, values->crossings.count, cell);
     }
@@ -258,12 +259,13 @@ static void track_listed(Tracker *t, uint32_t block, const IlInstr *instr, uint3
 }
 
 static void track_block(Tracker *t, uint32_t block) {
+    uint32_t at = t->function->blocks.items[block].first;
     IL_EACH_INSTR (instr, t->function, block) {
-        const uint32_t at = (uint32_t)(instr - t->function->instrs.items);
         if (ab_il_is(instr->op, IL_LISTED))
             track_listed(t, block, instr, at);
         else if (ab_il_ops[instr->op].arity > 0 || instr->to != IL_NONE)
             track_plain(t, instr, at);
+        at++;
     }
     const size_t bytes = (t->values->cell_count + t->slot_count) * sizeof(ValueId);
     t->values->at_end[block] = ab_duplicate(t->arena, t->state, bytes);
@@ -328,6 +330,7 @@ static void give_out_cells(Tracker *t) {
     VariableSet followed = values->mentioned;
     ab_variables_join(&followed, t->tracking->followed);
     AB_ARRAY(uint16_t) variables = {0};
+    AB_RESERVE(t->arena, &variables, 64);
     EACH_VARIABLE(variable, &followed) {
         values->cell_of[variable] = (uint16_t)variables.count;
         t->index_of[ab_il_global_ref(variable)] = variables.count;
@@ -411,6 +414,8 @@ const Values *ab_track_values(Arena *arena, const IlFunction *function, const Tr
     };
     survey(&t);
     AB_RESERVE(arena, &values->all, (size_t)function->instrs.count * 2 + 128);
+    AB_RESERVE(arena, &values->stack, function->instrs.count / 4 + 8);
+    AB_RESERVE(arena, &values->crossings, function->calls.count + 8);
     do
         make_pass(&t);
     while (t.must_start_over);

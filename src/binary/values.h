@@ -88,7 +88,7 @@ typedef struct Value {
 typedef struct Crossing {
     const IlInstr *instr;
     uint32_t block;
-    ValueId effect;        // reads the target, or the return address
+    ValueId effect;        // reads the target, or the return address; returned values follow it
     const ValueId *before; // by cell
     const ValueId *after;  // what the caller gets back, or NULL if the function goes on
 } Crossing;

@@ -388,6 +388,21 @@ static void widen_open_callee(Analysis *analysis, const Site *site) {
     }
 }
 
+// Passes on what is needed of the values from `first` that come in together: on entry, or from a
+// call.
+static void demand_inflows(Linker *linker, ValueId first) {
+    const Body *body = linker->body;
+    for (ValueId id = first;
+         id < body->values->all.count && ab_is_inflow(ab_value(body->values, id)); id++) {
+        const Demand demand = linker->needs.of[id];
+        const PortId port = demand ? port_of(linker, id) : 0;
+        const bool is_only_guessed =
+            body->analysis->aim == AIM_SIGNATURES && !(demand & DEMAND_WIDTH);
+        if (port && !(is_only_guessed && ab_is_leftover(body, id)))
+            ab_demand_port(&linker->analysis->ports, port, demand);
+    }
+}
+
 static void link_demands(Analysis *analysis, Body *body) {
     const Values *values = body->values;
     const bool guesses = analysis->aim == AIM_SIGNATURES;
@@ -412,14 +427,9 @@ static void link_demands(Analysis *analysis, Body *body) {
         if (body->sites[i].crossing->after)
             link_exit(&linker, &body->sites[i], &outputs);
     }
-    for (ValueId id = 1; id < values->all.count; id++) {
-        const ValueKind kind = linker.needs.of[id] ? ab_value(values, id)->kind : VALUE_NONE;
-        const PortId port =
-            kind == VALUE_ENTRY || kind == VALUE_RETURNED ? port_of(&linker, id) : 0;
-        const bool is_only_guessed = guesses && !(linker.needs.of[id] & DEMAND_WIDTH);
-        if (port && !(is_only_guessed && ab_is_leftover(body, id)))
-            ab_demand_port(&analysis->ports, port, linker.needs.of[id]);
-    }
+    demand_inflows(&linker, 1);
+    for (uint32_t i = 0; i < values->crossings.count; i++)
+        demand_inflows(&linker, values->crossings.items[i].effect + 1);
 }
 
 // ---- The whole program ----

@@ -76,7 +76,8 @@ through_instruction(const Needs *needs, const Value *value, uint32_t index) {
 }
 
 // Of a value that is computed or reloaded.
-static inline Transfer transfer_of(const Needs *needs, const Value *value, uint32_t index) {
+__attribute__((always_inline)) static inline Transfer
+transfer_of(const Needs *needs, const Value *value, uint32_t index) {
     Transfer transfer =
         value->kind == VALUE_COMPUTED ? through_instruction(needs, value, index) : unchanged;
     transfer.does_work = true;
@@ -122,6 +123,7 @@ static inline void pass_to_operands(Needs *needs, const Value *value, Demand dem
         for (uint32_t i = 0; i < operands.from.count; i++)
             raise(needs, ab_merged_operand(&operands, i), demand);
     } else if (value->kind == VALUE_COMPUTED || value->kind == VALUE_RELOADED) {
+#pragma GCC unroll 3
         for (uint32_t i = 0; i < AB_COUNT(value->operands); i++)
             if (value->operands[i])
                 raise(needs, value->operands[i],
@@ -235,7 +237,8 @@ void ab_need_effects(Needs *needs, const bool *unneeded) {
 
 // ---- Searching ----
 
-static inline void visit(Needs *needs, ValueId id, Transfer transfer) {
+__attribute__((always_inline)) static inline void visit(Needs *needs, ValueId id,
+                                                        Transfer transfer) {
     const Demand most = ab_transfer_demand(transfer, DEMAND_ALL | DEMAND_POINTER);
     if (!id || ab_demand_join(needs->of[id], most) == needs->of[id] ||
         ab_value(needs->values, id)->base)
@@ -260,7 +263,7 @@ const Inflows *ab_inflows_of(Needs *needs, ValueId id) {
         if (steps > MAX_SEARCH_STEPS) {
             needs->waiting.count = needs->inflows.count = 0;
             ab_need(needs, id, DEMAND_ALL | DEMAND_POINTER);
-        } else if (value->kind == VALUE_ENTRY || value->kind == VALUE_RETURNED) {
+        } else if (ab_is_inflow(value)) {
             AB_PUSH(needs->arena, &needs->inflows, (Inflow){next, transfer});
         } else if (value->kind == VALUE_MERGED) {
             const MergedOperands operands = ab_merged_operands(values, value);

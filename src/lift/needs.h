@@ -36,7 +36,11 @@ static inline bool ab_is_insertion(const IlInstr *instr) {
            instr[1].args[0] == instr->to;
 }
 
-// A value that comes from outside the function: from its entry, or from a call.
+// Whether a value comes from outside the function: from its entry, or from a call.
+static inline bool ab_is_inflow(const Value *value) {
+    return value->kind == VALUE_ENTRY || value->kind == VALUE_RETURNED;
+}
+
 typedef struct Inflow {
     ValueId value;
     Transfer transfer;

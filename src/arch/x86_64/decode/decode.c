@@ -57,6 +57,25 @@ bool ab_x64_decode_fully(const BinarySection *section, Address address, FullyDec
     return decode_with_zydis(section, address, full, true);
 }
 
+// Vector code repeats the same few instructions, which have no exact model, again and again.
+const FullyDecoded *ab_x64_recall(const Translation *t) {
+    enum { REMEMBERED = 128 };
+    struct {
+        const uint8_t *bytes;
+        FullyDecoded full;
+    } *known = ab_decoder_memory(t, REMEMBERED * sizeof *known);
+    const MachineInstruction *instruction = t->instruction;
+    const BinarySection *section = ab_section_at(t->binary, instruction->address);
+    const uint8_t *bytes = section->bytes + (instruction->address - section->address);
+    known += ab_text_hash((Text){(const char *)bytes, instruction->length}) % REMEMBERED;
+    if (known->full.info.length != instruction->length ||
+        memcmp(known->bytes, bytes, instruction->length) != 0) {
+        known->bytes = bytes;
+        ab_x64_decode_fully(section, instruction->address, &known->full);
+    }
+    return &known->full;
+}
+
 // ---- From Zydis to a shape ----
 
 static void keep_memory(Shape *shape, Decoded *decoded, const ZydisDecodedOperandMem *memory) {
@@ -227,13 +246,19 @@ static uint8_t traits_of(const ZydisDecodedInstruction *info) {
                                                                                      : 0));
 }
 
-// How many bytes decide everything but the fields; 0 if the fields decide more than themselves.
-static uint32_t key_length(const Shape *shape, const ZydisDecodedInstruction *info) {
+// How many bytes decide everything but the fields; 0 if the shape cannot be used again. Where the
+// fields decide more than themselves, as when EVEX scales a displacement, the key includes them.
+static uint32_t key_length(Shape *shape, const ZydisDecodedInstruction *info) {
     const Decoded *decoded = (const Decoded *)shape->instruction.detail;
+    if (info->raw.imm[1].size != 0)
+        return 0;
     if ((info->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
          info->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX) ||
-        decoded->traits & DECODED_COMPLEX || info->raw.imm[1].size != 0)
-        return 0;
+        decoded->traits & DECODED_COMPLEX || shape->displacement_size == 8) {
+        if (shape->displacement_size == 1)
+            shape->displacement_size = 0;
+        return info->length;
+    }
     return shape->displacement_size ? shape->displacement_offset
            : shape->immediate_size  ? shape->immediate_offset
                                     : info->length;
@@ -385,15 +410,18 @@ static Shape *shape_slot(const DecodeCache *cache, const uint64_t *key) {
     return (Shape *)(keys + cache->size / CACHE_SLOT) + (key - keys);
 }
 
-// No instruction's bytes start another's, so at most one length can match.
+// No instruction's bytes start another's, so at most one length can match. Which does cannot be
+// predicted, so the usual ones are all tried.
 static const Shape *remembered_shape(const DecodeCache *cache, uint64_t bytes) {
-    static const uint8_t usual_lengths[MAX_KEY_BYTES] = {3, 2, 1, 4, 5, 6, 7};
+    enum { USUAL_KEY_BYTES = 4 };
+    const uint64_t *found = NULL;
 #pragma GCC unroll 7
-    for (uint32_t i = 0; i < MAX_KEY_BYTES; i++) {
-        const uint64_t key = key_of(bytes, usual_lengths[i]);
+    for (uint32_t length = 1; length <= MAX_KEY_BYTES; length++) {
+        const uint64_t key = key_of(bytes, length);
         const uint64_t *slot = key_slot(cache, key);
-        if (*slot == key)
-            return shape_slot(cache, slot);
+        found = *slot == key ? slot : found;
+        if (length >= USUAL_KEY_BYTES && found)
+            return shape_slot(cache, found);
     }
     return NULL;
 }

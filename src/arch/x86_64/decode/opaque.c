@@ -132,13 +132,13 @@ static void add_memory(Effects *e, const ZydisDecodedOperand *operand) {
 // fxsave, xsave and their like, and those that restore what they saved.
 static void add_whole_state(Effects *e) {
     const char *name = name_of(e->full);
+    if (name[0] != 'f' && name[0] != 'x')
+        return;
     const bool saves = strstr(name, "save") != NULL;
     if (!saves && !strstr(name, "rstor"))
         return;
     void (*const add)(Opaque *, uint32_t, uint32_t) = saves ? ab_opaque_reads : ab_opaque_writes;
     const bool has_vectors = name[0] == 'x' || name[1] == 'x';
-    if (name[0] != 'f' && !has_vectors)
-        return;
     for (uint32_t reg = 0; has_vectors && reg < (name[0] == 'x' ? 32U : 16U); reg++)
         add(&e->opaque, ab_x64_variable(X64_XMM0 + reg),
             name[0] == 'x' ? e->x->t->vector_lanes : 2);
@@ -169,9 +169,11 @@ static void add_implicit(Effects *e) {
 // register read when it is compared with itself to give all zeros or all ones.
 static bool is_read_in_name_only(const Effects *e, uint32_t index) {
     const ZydisDecodedOperand *operands = e->full->operands;
-    const char *name = name_of(e->full);
     if (e->full->info.mnemonic == X64_IS(CPUID))
         return operands[index].reg.value == ZYDIS_REGISTER_ECX;
+    if (e->full->info.meta.category != ZYDIS_CATEGORY_KMASK)
+        return false;
+    const char *name = name_of(e->full);
     return (ab_has_prefix(name, "kxor") || ab_has_prefix(name, "kxnor")) &&
            operands[1].reg.value == operands[2].reg.value;
 }
@@ -207,27 +209,25 @@ static void finish_with_x87_push(Effects *e) {
 
 void ab_x64_translate_opaque(X64Translation *x) {
     Translation *t = x->t;
-    FullyDecoded full;
-    ab_x64_decode_fully(ab_section_at(t->binary, t->instruction->address), t->instruction->address,
-                        &full);
+    const FullyDecoded *full = ab_x64_recall(t);
     Effects e;
     e.x = x;
-    e.full = &full;
+    e.full = full;
     e.part_count = 0;
     ab_opaque_start(&e.opaque);
     add_operands(&e);
     add_implicit(&e);
-    const int pushes = x87_pushes(full.info.mnemonic);
+    const int pushes = x87_pushes(full->info.mnemonic);
     if (pushes > 0)
         finish_with_x87_push(&e);
     else
-        ab_opaque_finish(t, &e.opaque, name_of(&full));
+        ab_opaque_finish(t, &e.opaque, name_of(full));
     for (int i = pushes; i < 0; i++)
         move_x87_stack(t, false);
     for (uint32_t i = 0; i < e.part_count; i++)
         ab_x64_write(x, e.parts[i], e.part_values[i]);
-    for (uint32_t i = 0; i < full.info.operand_count; i++) {
-        const ZydisDecodedOperand *operand = &full.operands[i];
+    for (uint32_t i = 0; i < full->info.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &full->operands[i];
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
             !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             continue;
