@@ -327,7 +327,7 @@ static void link_table(Tracer *t, MachineInstruction *jump) {
 static void link_pad(Tracer *t, MachineInstruction *thrower) {
     const Address pad = ab_landing_pad(t->finder->program, thrower->address);
     if (ab_instruction_at(t->routine, pad))
-        label_at(t->routine, pad);
+        label_at(t, pad);
     else
         thrower->marks &= (uint16_t)~MARK_MAY_THROW;
 }

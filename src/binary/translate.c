@@ -379,13 +379,13 @@ IlFunction *ab_translate_routine(Translator *translator, Arena *arena, const Rou
         .address_shift = ab_link_address(program->binary, routine->entry) - routine->entry,
         .answers = AB_NEW_ARRAY(arena, IlRef, count),
     };
-    ab_find_live_flags(&t);
     ab_il_start(&t.b, ab_il_block(function));
     uint32_t *block_of = ab_alloc_raw(arena, count * sizeof *block_of); // 0 if it starts none
     for (uint32_t i = 0; i < count; i++) {
         block_of[i] = routine->instructions[i].marks & MARK_LABEL ? ab_il_block(function) : 0;
         t.sets_direction |= (routine->instructions[i].marks & MARK_SETS_DIRECTION) != 0;
     }
+    ab_find_live_flags(&t);
     ab_il_jump(&t.b, block_of[routine->entry_index]);
     for (uint32_t i = 0; i < count; i++)
         translate_instruction(&t, i, block_of);

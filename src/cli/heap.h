@@ -1,4 +1,4 @@
-// Tunes the process's heap for compiling, which the library may not do for its host.
+// Tunes the process's heap for compiling or lifting, which the library may not do for its host.
 #ifndef ABIDE_CLI_HEAP_H
 #define ABIDE_CLI_HEAP_H
 
@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-// Faulting memory in 4 KiB at a time takes a sixth of a large compilation. So the heap grows once
+// Faulting memory in 4 KiB at a time takes a sixth of a large job. So the heap grows once
 // by a good deal, keeps what is freed, and asks for huge pages. Each step is only advice.
 static inline void cli_prepare_heap(void) {
     enum { GROWTH = 32 << 20, FIRST_REQUEST = 1 << 20, PAGE = 1 << 16 };

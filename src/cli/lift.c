@@ -1,6 +1,7 @@
 // abide lift: recovers signatures, parameter form or Boogie from machine code or IL.
 #include "cli/verbs.h"
 
+#include "cli/heap.h"
 #include "cli/lift.h"
 #include "il/text.h"
 #include "lift/boogie.h"
@@ -139,6 +140,7 @@ static int lift_archive(Job *job, const BinaryFile *file) {
 }
 
 static int lift(Job *job) {
+    cli_prepare_heap();
     if (ab_is_il_path(job->path)) {
         lift_il(job, ab_source_read(job->command->arena, job->path, MAX_SOURCE_BYTES));
         return 0;
