@@ -61,7 +61,7 @@ bool ab_x64_decode_fully(const BinarySection *section, Address address, FullyDec
 const FullyDecoded *ab_x64_recall(const Translation *t) {
     enum { REMEMBERED = 128 };
     struct {
-        const uint8_t *bytes;
+        uint8_t bytes[MAX_LENGTH];
         FullyDecoded full;
     } *known = ab_decoder_memory(t, REMEMBERED * sizeof *known);
     const MachineInstruction *instruction = t->instruction;
@@ -70,7 +70,7 @@ const FullyDecoded *ab_x64_recall(const Translation *t) {
     known += ab_text_hash((Text){(const char *)bytes, instruction->length}) % REMEMBERED;
     if (known->full.info.length != instruction->length ||
         memcmp(known->bytes, bytes, instruction->length) != 0) {
-        known->bytes = bytes;
+        memcpy(known->bytes, bytes, instruction->length);
         ab_x64_decode_fully(section, instruction->address, &known->full);
     }
     return &known->full;
