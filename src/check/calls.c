@@ -212,8 +212,12 @@ static const MachineInstruction *label_after_call(const Walk *walk) {
 }
 
 // Whether the call names a global function by a local label, which no other definition can replace.
-static bool is_bound_locally(const Walk *walk) {
+static bool is_bound_locally(const Walk *walk, const Routine *callee) {
     const Binary *binary = walk->exam->binary;
+    for (const BinarySymbol *alias = callee->symbol; ab_names_routine(binary, alias, callee);
+         alias++)
+        if (!alias->is_global && alias->name[0] != '.' && alias->name[0] != '$')
+            return true;
     const Address at = walk->instruction->address;
     return binary->elf && binary->kind == BINARY_RELOCATABLE &&
            !ab_relocation_in(binary, at, at + walk->instruction->length);
@@ -227,7 +231,7 @@ static void clobber(Walk *walk, const Call *call, bool may_not_return) {
         walk->contract->follows_junk && !(call->neighbour && call->neighbour->is_private) &&
         (!call->routine || call->routine->is_external ||
          (call->summary && call->routine->is_global && call->subject->standing == STANDING_SOUND &&
-          !call->summary->is_rough && !is_bound_locally(walk)));
+          !call->summary->is_rough && !is_bound_locally(walk, call->routine)));
     walk->summary.is_rough |=
         call->summary ? call->summary->is_rough : call->routine && !call->routine->is_external;
     const VariableSet *known = call->summary     ? &call->summary->changed
@@ -390,6 +394,11 @@ static bool enters_label(Walk *walk, const Call *call) {
 
 bool ab_follow_call(Walk *walk, const IlInstr *instr) {
     const IlRef operand = walk->body->function->operands.items[instr->first];
+    // Where a call pushes nothing, it will do as a return.
+    if (ab_fact_of(walk, operand).kind == FACT_RETURN && !walk->contract->pushed) {
+        ab_leave(walk, ab_fact_of(walk, operand), EXIT_RETURN);
+        return false;
+    }
     const Call call = call_to(walk, operand, false);
     if (keeps_everything(walk, &call)) {
         if (!call.routine)

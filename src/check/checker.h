@@ -45,7 +45,6 @@ typedef struct Summary {
     bool saves_context;   // it puts preserved registers in memory that is not its stack
     bool is_faulty;       // by itself
     bool is_rough;        // a cycle of calls made `changed` larger than it is
-    bool loses_registers; // preserved ones
     bool loses_stack;     // or its return address
     bool needs_alignment; // it hands its stack on to outside code
     bool needs_context;   // it writes to its caller's frame, or jumps where its caller says
@@ -102,6 +101,7 @@ typedef struct Subject {
     uint8_t standing; // a Standing
     bool has_own_convention;
     bool is_configured; // the user has given it that
+    bool is_guessed;    // or only its code suggests it
     bool is_declared;   // by the user, and not by DWARF or the table of libc
     bool is_private;
     bool is_noreturn;
@@ -141,6 +141,13 @@ typedef struct Reporting {
 
 static inline const Routine *ab_routine_of(const Examination *exam, uint32_t index) {
     return &exam->program->routines.items[index];
+}
+
+// The symbols that name a routine are consecutive, from its own.
+static inline bool ab_names_routine(const Binary *binary, const BinarySymbol *symbol,
+                                    const Routine *routine) {
+    return symbol && symbol < binary->symbols.items + binary->symbols.count &&
+           symbol->address == routine->entry;
 }
 
 // Whether callers that cannot be seen may call it.

@@ -32,7 +32,7 @@ static void excuse_helper(Examination *exam, uint32_t index) {
 // ---- Entry points that may not be functions ----
 
 // In a file that cannot be moved, any number may look like an address in the code.
-static bool is_guessed(const Examination *exam, const Routine *routine) {
+static bool is_only_a_number(const Examination *exam, const Routine *routine) {
     return exam->binary->is_fixed && !routine->symbol && !routine->is_process_entry &&
            !ab_unwind_range_at(exam->binary, routine->entry);
 }
@@ -101,7 +101,7 @@ static const char *excuse_for(const Examination *exam, const Routine *routine,
     const Summary *summary = &subject->summary;
     const Neighbour *known = subject->neighbour;
     const bool reads_on_entry = ab_reads_on_entry(breaches, NO_VARIABLE);
-    if (is_guessed(exam, routine))
+    if (is_only_a_number(exam, routine))
         return "it would break the convention, but only a number suggests that it must keep it";
     if (reads_on_entry && may_be_labelled_data(exam, routine))
         return "its symbol has no type, and may stand for data";

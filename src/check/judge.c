@@ -43,19 +43,33 @@ static void try_usual_convention(Examination *exam, uint32_t index, Breaches *br
     subject->summary = summary;
     subject->contract = usual;
     subject->placement = NULL;
-    subject->has_own_convention = true;
+    subject->has_own_convention = subject->is_guessed = true;
+}
+
+// A COFF object has no way to hide a symbol, and assembly may not trouble to describe one.
+static bool may_be_internal(const Binary *binary, const Routine *routine) {
+    return !routine->is_global || routine->symbol->is_hidden ||
+           routine->symbol->kind == BINARY_UNTYPED ||
+           (!binary->elf && binary->kind == BINARY_RELOCATABLE);
+}
+
+static bool loses_most_integers(const Contract *contract, const Breaches *breaches) {
+    int32_t balance = 0;
+    EACH_VARIABLE(variable, &contract->preserved)
+    if (ab_variable_is_of(contract, variable, CLASS_INTEGER))
+        balance += ab_breaks(breaches, CHECK_PRESERVED_REGISTER, variable) ? 1 : -1;
+    return balance > 0;
 }
 
 // A function that is called here with arguments where the convention has none, or that works in its
-// caller's frame, is a helper too, even if the rest of its library can reach it.
-static bool is_shared_helper(const Routine *routine, const Subject *subject,
+// caller's frame and registers, is a helper too, even if the rest of its library can reach it.
+static bool is_shared_helper(const Binary *binary, const Routine *routine, const Subject *subject,
                              const Breaches *breaches) {
-    return routine->is_called && !subject->is_declared && !subject->has_own_convention &&
-           (!routine->is_global || routine->symbol->is_hidden ||
-            routine->symbol->kind == BINARY_UNTYPED) &&
+    return routine->is_called && !subject->is_declared &&
+           (!subject->has_own_convention || subject->is_guessed) &&
+           may_be_internal(binary, routine) &&
            (ab_reads_on_entry(breaches, NO_VARIABLE) ||
-            (subject->summary.needs_context && subject->summary.loses_registers &&
-             !subject->contract->convention->stack.home));
+            (subject->summary.needs_context && loses_most_integers(subject->contract, breaches)));
 }
 
 static void keep_breaches(Examination *exam, Subject *subject, const Breaches *breaches) {
@@ -94,11 +108,10 @@ static void judge(Examination *exam, uint32_t index) {
         ab_add_undecided(exam->scratch, &breaches, routine->problem_at, routine->problem);
     if (ab_breaks(&breaches, CHECK_UNDECIDED, NO_VARIABLE))
         ab_variables_join(&subject->summary.changed, &subject->contract->clobbered);
-    subject->summary.loses_registers = ab_breaks(&breaches, CHECK_PRESERVED_REGISTER, NO_VARIABLE);
     subject->summary.loses_stack = ab_breaks(&breaches, CHECK_STACK_BALANCE, NO_VARIABLE) ||
                                    ab_breaks(&breaches, CHECK_RETURN_ADDRESS, NO_VARIABLE);
     const bool is_faulty = subject->summary.is_faulty = ab_breaks_convention(&breaches);
-    if (is_entry ? is_shared_helper(routine, subject, &breaches)
+    if (is_entry ? is_shared_helper(exam->binary, routine, subject, &breaches)
                  : is_faulty || summary.needs_context)
         subject->standing = STANDING_HELPER;
     else

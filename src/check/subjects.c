@@ -79,16 +79,10 @@ static const Function *configured_function(const Examination *exam, Dialect *dia
     return ab_scope_function(dialect->header, count - 1);
 }
 
-// The symbols that name a routine are consecutive.
-static bool names(const Binary *binary, const Routine *routine, const BinarySymbol *symbol) {
-    return symbol && symbol < binary->symbols.items + binary->symbols.count &&
-           symbol->address == routine->entry;
-}
-
 static const Function *declared_function(const Examination *exam, Dialect *dialect,
                                          const Routine *routine) {
-    for (const BinarySymbol *symbol = routine->symbol; names(exam->binary, routine, symbol);
-         symbol++) {
+    for (const BinarySymbol *symbol = routine->symbol;
+         ab_names_routine(exam->binary, symbol, routine); symbol++) {
         const TableEntry *entry = ab_table_find(&dialect->declared, ab_text(symbol->name));
         if (entry)
             return ab_scope_function(dialect->header, entry->index);
@@ -134,8 +128,8 @@ static const Prototype *undeclared_prototype(const Examination *exam, const Dial
 static SymbolSettings settings_of(const Examination *exam, const Routine *routine) {
     const Config *config = &exam->checker->config;
     SymbolSettings settings = {0};
-    for (const BinarySymbol *symbol = routine->symbol; names(exam->binary, routine, symbol);
-         symbol++)
+    for (const BinarySymbol *symbol = routine->symbol;
+         ab_names_routine(exam->binary, symbol, routine); symbol++)
         ab_config_apply(config, symbol->name, &settings);
     if (!routine->symbol && config->count)
         ab_config_apply(config, ab_routine_name(exam->arena, exam->binary, routine), &settings);

@@ -65,6 +65,21 @@ class Emitted(CheckTest):
                               path, declaration)
                         self.assert_clean(path)
 
+    def test_bridges_of_other_conventions(self):
+        others = [("x86_64-sysv", "x86_64-ghc"), ("x86_64-sysv", "x86_64-smlnj"),
+                  ("aarch64-aapcs", "aarch64-smlnj")]
+        for seed, platform in itertools.product(SEEDS, ["x86_64-sysv", "aarch64-aapcs"]):
+            text = generate_convention(seed, platform.split("-")[0]).text
+            others.append((platform, self.write(f"{platform}-{seed}.abi", text)))
+        declaration = "void target(long, long, long, long, long, long, double);"
+        path, header = self.folder / "bridge.o", self.write("target.h", declaration)
+        for pair in others:
+            for entry, callee in itertools.permutations(pair):
+                with self.subTest(entry=entry, callee=callee):
+                    abide("bridge", "--from", entry, "--to", callee, "--name", "bridge", "-o", path,
+                          declaration)
+                    self.assert_clean("--header", header, path)
+
     @unittest.skipIf(SANITIZE, "the other compilers take most of the time")
     def test_other_compilers(self):
         source, path = self.write("program.c", generate(1, Features()).c), self.folder / "program.o"

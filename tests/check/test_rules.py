@@ -182,6 +182,8 @@ AARCH64 = [
     ("addvl sp, sp, -2; str z8, [sp, 1, mul vl]; mov z8.b, 0; ldr z8, [sp, 1, mul vl];"
      "addvl sp, sp, 2; ret", []),
     ("addvl sp, sp, -1; add sp, sp, 16; ret", ["stack-balance sp"]),
+    ("1: cbz x0, 2f; blr x30; 2: ldr x0, [x2]; b 1b", []),
+    ("mov x19, x0; blr x30", ["preserved-register x19"]),
     ("bl outside; ret", ["return-address x30"]),
     ("mov x9, x30; bl 1f; ret x9; 1: add x0, x0, 1; ret", []),
     ("str x30, [sp, -8]!; bl outside; ldr x30, [sp], 8; ret", ["stack-alignment sp"]),

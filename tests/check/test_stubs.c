@@ -1,4 +1,5 @@
-// Stubs and callbacks keep their conventions. They are checked through the library's interface.
+// Stubs, callbacks and their trampolines keep their conventions. They are checked through the
+// library's interface.
 #include "support/test.h"
 
 #include "abide/check.h"
@@ -24,16 +25,47 @@ static Sink *begin_function(Object *object, const char *name, uint32_t *symbol) 
     return &code->sink;
 }
 
+// Callbacks that share their code enter it through a trampoline, which passes a register.
 static Text adapters(Arena *arena, const Signature *native, const Signature *other) {
-    Object *object = ab_object_new(arena, ab_call_emitter(other));
+    const Emitter *emitter = ab_call_emitter(other);
+    Object *object = ab_object_new(arena, emitter);
     uint32_t symbol;
     ab_emit_stub(begin_function(object, "stub", &symbol), native, other, false);
+    ab_object_end(object, symbol);
+    ab_emit_stub(begin_function(object, "stub_that_widens", &symbol), native, other, true);
     ab_object_end(object, symbol);
     ab_emit_callback(begin_function(object, "callback", &symbol), other, native,
                      ab_immediate(0x12345678));
     ab_object_end(object, symbol);
+    if (ab_allows_trampoline(emitter, other)) {
+        emitter->trampoline(begin_function(object, "callback_trampoline", &symbol));
+        ab_object_end(object, symbol);
+        ab_emit_callback(begin_function(object, "shared", &symbol), other, native,
+                         ab_in_register(emitter->veneer[0]));
+        ab_object_end(object, symbol);
+    }
     ab_object_add_tables(object);
     return ab_object_as_elf(object);
+}
+
+// The shared code's convention is the callback's, with the trampoline's register as a static chain.
+static const char *configuration(Arena *arena, const char *platform, const char *name,
+                                 const Emitter *emitter) {
+    const char *path = ab_temporary_file(arena, "abide.conf"),
+               *shared = ab_temporary_file(arena, "shared.abi");
+    ab_file_replace(shared,
+                    ab_text(ab_format(arena, "extends %s\nstatic-chain %s\n", name,
+                                      emitter->architecture->registers[emitter->veneer[0]].name)),
+                    false);
+    ab_file_replace(
+        path,
+        ab_text(ab_format(arena,
+                          "symbol stub*\ncalls %s\n"
+                          "symbol callback*\nconvention %s\nsymbol callback shared\ncalls %s\n"
+                          "symbol shared\nconvention %s\n",
+                          name, name, platform, shared)),
+        false);
+    return path;
 }
 
 static void check_adapters(const char *platform, const char *name, const char *declaration) {
@@ -46,17 +78,14 @@ static void check_adapters(const char *platform, const char *name, const char *d
         context, abide_convention_get(context, platform), "void f(void *, void *, void *)");
     const Signature *other =
         abide_signature_parse(context, abide_convention_get(context, name), declaration);
+    const Emitter *emitter = ab_call_emitter(other);
     const char *path = ab_temporary_file(arena, "stubs.o");
-    const abide_check_options options = {.config = ab_temporary_file(arena, "abide.conf")};
+    const abide_check_options options = {.config = configuration(arena, platform, name, emitter)};
     ab_file_replace(path, adapters(arena, native, other), false);
-    ab_file_replace(options.config,
-                    ab_text(ab_format(
-                        arena, "symbol stub\ncalls %s\nsymbol callback\nconvention %s\ncalls %s\n",
-                        name, name, platform)),
-                    false);
     const abide_report *report = abide_check_file(abide_checker_new(context, &options), path);
     assert_non_null(report);
-    assert_int_equal(report->function_count, 2);
+    const size_t count = ab_allows_trampoline(emitter, other) ? 5 : 3;
+    assert_int_equal(report->function_count, count);
     if (report->finding_count)
         fail_msg("%s, %s: %s: %s", name, declaration, report->findings[0].site.place,
                  report->findings[0].message);
