@@ -18,6 +18,11 @@ static inline Text ab_text(const char *string) {
     return (Text){string, (uint32_t)strlen(string)};
 }
 
+static inline bool ab_has_suffix(const char *string, const char *suffix) {
+    const size_t length = strlen(string), wanted = strlen(suffix);
+    return length >= wanted && strcmp(string + length - wanted, suffix) == 0;
+}
+
 static inline bool ab_has_prefix(const char *string, const char *prefix) {
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }

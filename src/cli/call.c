@@ -92,7 +92,8 @@ static uintptr_t find_function(CallReader *reader, const char *library, const Fu
         ab_fail_at(function->location, "give the function its name");
     reader->library = dlopen(library, RTLD_NOW);
     if (!reader->library)
-        ab_fail_as(FAULT_SYSTEM, "%s", dlerror());
+        ab_fail_as(FAULT_SYSTEM, "%s%s", dlerror(),
+                   strchr(library, '/') ? "" : "; give a path, or a whole name such as libm.so.6");
     const void *address = dlsym(reader->library, function->symbol);
     if (!address)
         ab_fail_at(function->location, "%s has no function '%s'", library, function->symbol);

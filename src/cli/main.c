@@ -23,6 +23,13 @@ static void free_context(void *context) {
     abide_context_free(context);
 }
 
+static const Verb *verb_named(const char *name) {
+    for (size_t i = 0; i < AB_COUNT(verbs); i++)
+        if (strcmp(name, verbs[i]->name) == 0)
+            return verbs[i];
+    ab_fail_as(FAULT_USAGE, "unknown verb '%s'; `abide --help` lists them", name);
+}
+
 static int dispatch(Arena *arena, char **arguments) {
     const char *name = arguments[0];
     if (!name) {
@@ -30,7 +37,10 @@ static int dispatch(Arena *arena, char **arguments) {
         return 2;
     }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        list_verbs(stdout);
+        if (arguments[1])
+            cli_print_help(verb_named(arguments[1]));
+        else
+            list_verbs(stdout);
         return 0;
     }
     if (strcmp(name, "--version") == 0) {
@@ -41,16 +51,12 @@ static int dispatch(Arena *arena, char **arguments) {
         cli_print_manual(verbs, AB_COUNT(verbs));
         return 0;
     }
-    for (size_t i = 0; i < AB_COUNT(verbs); i++) {
-        if (strcmp(name, verbs[i]->name) != 0)
-            continue;
-        Command command = {verbs[i], arena, abide_context_new(), arguments + 1};
-        if (!command.context)
-            ab_fail_again();
-        ab_defer(free_context, command.context);
-        return verbs[i]->run(&command);
-    }
-    ab_fail_as(FAULT_USAGE, "unknown verb '%s'; `abide --help` lists them", name);
+    const Verb *verb = verb_named(name);
+    Command command = {verb, arena, abide_context_new(), arguments + 1};
+    if (!command.context)
+        ab_fail_again();
+    ab_defer(free_context, command.context);
+    return verb->run(&command);
 }
 
 int main(int count, char **arguments) {

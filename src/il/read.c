@@ -403,8 +403,7 @@ void ab_il_read(IlModule *module, const Source *source, IlDialect dialect) {
 }
 
 IlDialect ab_il_dialect_of(const char *path) {
-    const char *extension = strrchr(path, '.');
-    return extension && strcmp(extension, ".air") == 0 ? IL_DIALECT_AIR : IL_DIALECT_SSA;
+    return ab_has_suffix(path, ".air") ? IL_DIALECT_AIR : IL_DIALECT_SSA;
 }
 
 IlModule *ab_il_module_read(Arena *arena, const Convention *convention, const Source *source) {

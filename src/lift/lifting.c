@@ -7,9 +7,7 @@
 #include <stdlib.h>
 
 bool ab_is_il_path(const char *path) {
-    const char *extension = strrchr(path, '.');
-    return strcmp(path, "-") == 0 ||
-           (extension && (strcmp(extension, ".air") == 0 || strcmp(extension, ".ssa") == 0));
+    return strcmp(path, "-") == 0 || ab_has_suffix(path, ".air") || ab_has_suffix(path, ".ssa");
 }
 
 void ab_lifting_close(void *object) {

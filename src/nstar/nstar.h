@@ -15,8 +15,7 @@ typedef struct NstOptions {
 typedef struct NstProgram NstProgram;
 
 static inline bool ab_nst_is_path(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcmp(dot, ".nst") == 0;
+    return ab_has_suffix(path, ".nst");
 }
 
 // Reads a program and checks it; fails at its first error.

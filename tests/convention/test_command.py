@@ -168,6 +168,13 @@ class Errors(CommandTest):
             with self.subTest(arguments=arguments):
                 self.assertNotEqual(abide(*arguments, status=2).stderr, "")
 
+    def test_a_header_given_as_declarations(self):
+        self.assertIn("--header zlib.h", abide("place", "zlib.h", status=2).stderr)
+        abide("place", "int f(void); // from zlib.h")
+
+    def test_help_for_one_verb(self):
+        self.assertEqual(abide("help", "place").stdout, abide("place", "--help").stdout)
+
     def test_control_characters_stay_text(self):
         path = self.write("\033[31m.abi", 'summary "\\033[2J"\narchitecture x86_64')
         self.assertNotIn("\033", abide("conventions", path).stdout)

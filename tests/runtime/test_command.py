@@ -131,6 +131,7 @@ class Call(CommandTest):
             (1, "give the function its name", "libc.so.6", "int (void)"),
             (1, "i386-sysv", "-c", "i386-sysv", "libc.so.6", "int rand(void)"),
             (2, "abs takes 1 argument, not 0", "libc.so.6", "int abs(int)"),
+            (2, "such as libm.so.6", "m", "double cos(double)", 0),
             (2, "absent.so", self.folder / "absent.so", "int rand(void)"),
         ]:
             done = abide("call", *arguments, status=status)

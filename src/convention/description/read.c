@@ -15,8 +15,7 @@ static const Syntax syntax = {
 static void read_file(Reader *reader, const Source *source, const char *path);
 
 static bool is_path(const char *name) {
-    const size_t length = strlen(name);
-    return strchr(name, '/') || (length >= 4 && strcmp(name + length - 4, ".abi") == 0);
+    return strchr(name, '/') || ab_has_suffix(name, ".abi");
 }
 
 static const Source *source_of(const Reader *reader, const char *name, const char *text) {
