@@ -31,9 +31,10 @@ enum {
     MARK_UNLIKELY = 1 << 3,      // valid, but more probably data than a program's code
     MARK_SYSTEM_CALL = 1 << 4,
     MARK_SETS_DIRECTION = 1 << 5,
-    MARK_MAY_KEEP_FLAGS = 1 << 6, // it writes its flags only sometimes
-    MARK_IN_FRAME = 1 << 7,       // an indirect jump from a register frame that has locals
-    MARK_ALIGNED_STACK = 1 << 11, // faults unless the stack pointer is: see stack_access_align
+    MARK_MAY_KEEP_FLAGS = 1 << 6,  // it writes its flags only sometimes
+    MARK_IN_FRAME = 1 << 7,        // an indirect jump from a register frame that has locals
+    MARK_ALIGNED_STACK = 1 << 11,  // faults unless the stack pointer is: see stack_access_align
+    MARK_STARTS_ADDRESS = 1 << 13, // a later instruction completes it, and is given all of it
 };
 
 // Marks that are added when a routine is followed.

@@ -150,12 +150,26 @@ static void add_loader_calls(Finder *finder) {
     }
 }
 
+static void mark_constructors(Finder *finder, const BinarySection *section) {
+    if (!ab_has_prefix(section->name, ".init_array") &&
+        !ab_has_prefix(section->name, ".fini_array"))
+        return;
+    for (uint64_t offset = 0; section->bytes && offset + 8 <= section->size; offset += 8) {
+        const Address address = ab_pointer_at(finder->binary, section->address + (Address)offset);
+        const uint32_t index = ab_routine_at(finder->program, address);
+        if (index != NO_ROUTINE)
+            ab_finder_routine(finder, index)->is_constructor = true;
+    }
+}
+
 void ab_add_stated_routines(Finder *finder) {
     add_landing_pads(finder);
     add_unwound_routines(finder);
     add_named_routines(finder);
     add_loader_calls(finder);
     note_stored_pointers(finder);
+    for (uint32_t i = 0; i < finder->binary->sections.count; i++)
+        mark_constructors(finder, &finder->binary->sections.items[i]);
 }
 
 // Whether the file itself says that a pointer to `address` is one to a label or to data.

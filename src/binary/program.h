@@ -45,6 +45,7 @@ typedef struct Routine {
     bool is_address_taken; // its address is stored or computed, or the loader calls it
     bool is_called;        // directly, by a call or a tail call
     bool is_process_entry; // has no caller and no return address
+    bool is_constructor;   // or destructor: the loader runs it
     bool is_resolver;      // its symbol names the function that it chooses
     bool has_handlers;     // has code that only exceptions reach, which may be left out
     bool noreturn;

@@ -121,10 +121,7 @@ bool ab_is_debris(const Body *body, ValueId id) {
     if (!site->layout)
         return !ab_variables_have(&site->roles->is_result, variable) ||
                !ab_variables_have(&site->roles->passed, variable);
-    for (uint32_t i = 0; i < site->layout->outputs.count; i++)
-        if (site->layout->outputs.items[i].variable == variable)
-            return false;
-    return true;
+    return !ab_carries(&site->layout->outputs, variable);
 }
 
 bool ab_is_leftover(const Body *body, ValueId id) {

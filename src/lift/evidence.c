@@ -15,15 +15,43 @@ static bool has_another_purpose(IlOp op) {
            op == IL_UREM || op == IL_REMX || op == IL_UREMX;
 }
 
-// Where an address takes two instructions, the second is given all of it, and the first seems
-// unread.
-static bool is_page(const Gatherer *g, const IlInstr *instr) {
+// Whether any of the values from `first` up to `end` is a store that may outlast the procedure.
+static bool stores_outside_frame(const Values *values, ValueId first, ValueId end) {
+    for (ValueId id = first; id < end; id++) {
+        const Value *value = ab_value(values, id);
+        const IlInstr *instr = value->kind == VALUE_EFFECT ? ab_value_instr(values, value) : NULL;
+        if (instr && (instr->op == IL_OPAQUE ? instr->flags & IL_WRITES_MEMORY
+                                             : ab_il_is(instr->op, IL_STORING) &&
+                                                   !ab_value(values, value->operands[1])->base))
+            return true;
+    }
+    return false;
+}
 
+// The first of two instructions that make an address only seems unread.
+static bool starts_address(const Gatherer *g, const IlInstr *instr) {
     const Program *program = g->analysis->subject->program;
-    return program && program->binary->decoder->join_references && instr->op == IL_COPY &&
-           ab_il_symbol_of(g->body->function, instr->args[0]) &&
-           !(ab_machine_origin(&program->routines.items[g->body->procedure], instr)->marks &
-             MARK_TAKES_ADDRESS);
+    return program &&
+           ab_machine_origin(&program->routines.items[g->body->procedure], instr)->marks &
+               MARK_STARTS_ADDRESS;
+}
+
+// A stack protector loads its guard from a fixed place, uses it, and at once wipes the register.
+static bool wipes_guard(const Gatherer *g, ValueId id, const IlInstr *instr) {
+    enum { REACH = 8 };
+    IlConstant constant;
+    if (instr->op != IL_COPY || instr->args[0] != ab_il_small(0))
+        return false;
+    for (ValueId earlier = id - 1; earlier > 0 && earlier + REACH >= id; earlier--) {
+        const Value *value = ab_value(g->values, earlier);
+        const IlInstr *load =
+            value->kind == VALUE_COMPUTED ? ab_value_instr(g->values, value) : NULL;
+        if (load && load->to == instr->to)
+            return load->op == IL_LOAD && load->origin + 2 == instr->origin &&
+                   ab_operand_constant(g->values, value, 0, &constant) &&
+                   !stores_outside_frame(g->values, earlier, id);
+    }
+    return false;
 }
 
 // Whether an instruction may assign a register without anything needing that: a pop that only moves
@@ -66,12 +94,13 @@ static uint32_t origin_of_leaf(const Gatherer *g, ValueId id, uint32_t calls) {
                                               : FROM_CALLEE;
     }
     if (value->kind == VALUE_NONE)
-        return FROM_WORK;
-    if (!value->is_read && is_page(g, ab_value_instr(g->values, value)))
         return FROM_DEBRIS;
-    if (!value->is_read && g->calls_reached[id] <= calls && !is_incidental(g, value))
-        return FROM_INTENT;
-    return FROM_WORK;
+    if (value->is_read)
+        return FROM_WORK;
+    const IlInstr *instr = ab_value_instr(g->values, value);
+    if (starts_address(g, instr) || wipes_guard(g, id, instr))
+        return FROM_DEBRIS;
+    return g->calls_reached[id] <= calls && !is_incidental(g, value) ? FROM_INTENT : FROM_WORK;
 }
 
 // ---- Arguments ----
@@ -96,12 +125,23 @@ static bool is_variadic(const Site *site) {
                          : site->layout && site->layout->placement.variadic;
 }
 
+// A call that reports a failure, as a stack protector's does, meets whatever was being worked on.
+static bool may_take(const Gatherer *g, const Site *site, uint32_t variable) {
+    if (site->is_open || is_variadic(site))
+        return true;
+    if (site->layout)
+        return ab_carries(&site->layout->inputs, variable);
+    return !site->summary->is_known || !g->analysis->subject->procedures[site->callee].noreturn ||
+           ab_port_demand(&g->analysis->ports, site->callee, INPUT, variable);
+}
+
 // Notes the call on each value that it may take as an argument.
 static void count_calls_reached(const Gatherer *g, const Site *site) {
     for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++) {
         const VariableList *registers = &site->roles->arguments[queue];
         for (uint32_t i = 0; i < registers->count; i++)
-            if (ab_variables_have(&g->values->mentioned, registers->items[i]))
+            if (ab_variables_have(&g->values->mentioned, registers->items[i]) &&
+                may_take(g, site, registers->items[i]))
                 count_call(g, site, registers->items[i]);
     }
     if (site->is_open || is_variadic(site))
@@ -218,9 +258,16 @@ static void read_result(const Gatherer *g, const Site *exit, Queue queue, uint32
         const uint32_t origin = origin_of_leaf(g, id, 0);
         result->origins |= (uint8_t)origin;
         result->width = AB_MAX(result->width, width_of(g, id));
-        if (origin == FROM_CALLEE && queue == QUEUE_INTEGER && index == 0)
+        if (origin == FROM_CALLEE && index == 0)
             note_forward(g, id);
     }
+}
+
+static bool is_pure(const Values *values) {
+    for (uint32_t i = 0; i < values->crossings.count; i++)
+        if (values->crossings.items[i].instr->op != IL_RET)
+            return false;
+    return !stores_outside_frame(values, 1, values->all.count);
 }
 
 void ab_start_guessing(Analysis *analysis) {
@@ -232,6 +279,7 @@ void ab_gather_evidence(Analysis *analysis, Body *body, Needs *needs) {
     const Roles *roles = body->roles;
     const Gatherer g = {analysis, body,  values,
                         roles,    needs, AB_NEW_ARRAY(body->arena, uint8_t, values->all.count)};
+    analysis->evidence[body->procedure].is_pure = is_pure(values);
     for (uint32_t i = 0; i < values->crossings.count; i++)
         if (body->sites[i].crossing->instr->op != IL_RET)
             count_calls_reached(&g, &body->sites[i]);

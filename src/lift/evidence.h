@@ -14,7 +14,6 @@ enum {
     FROM_RESULT = 1 << 4,  // a callee that is known to return something
     FROM_UNKNOWN = 1 << 5, // a callee of which nothing can be known
     FROM_CALLEE = 1 << 6,  // a callee that is listed in `forwards`
-
 };
 
 enum { MAX_WEIGHED_ARGUMENTS = 8, MAX_WEIGHED_RESULTS = 4 };
@@ -34,7 +33,8 @@ typedef struct Evidence {
     ResultEvidence results[RESULT_QUEUES][MAX_WEIGHED_RESULTS];
     IndexList forwards;   // callees whose results it may return
     uint32_t plain_calls; // those that are not tail calls
-    bool is_void;         // once that is decided
+    bool is_pure;         // it calls nothing, and writes only to its frame
+    bool is_weighed;      // its results have been decided
 } Evidence;
 
 #endif

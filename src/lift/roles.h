@@ -70,6 +70,13 @@ typedef struct Carried {
 
 typedef AB_ARRAY(Carried) CarriedList;
 
+static inline bool ab_carries(const CarriedList *list, uint32_t variable) {
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i].variable == variable)
+            return true;
+    return false;
+}
+
 // A prototype's placement, in variables.
 typedef struct Layout {
     const Prototype *prototype;

@@ -104,6 +104,7 @@ static Procedure procedure_of(const Routine *routine) {
         .has_code = routine->instruction_count > 0,
         .is_visible = routine->is_global || routine->is_address_taken || !routine->is_called,
         .is_called = routine->is_called,
+        .is_constructor = routine->is_constructor,
         .noreturn = routine->noreturn,
     };
 }

@@ -19,8 +19,9 @@ typedef struct Procedure {
     FormatKind format;
     Nodes callees;
     bool has_code;
-    bool is_visible; // code that is not seen may call it, under the convention
-    bool is_called;  // directly, by code that is seen
+    bool is_visible;     // code that is not seen may call it, under the convention
+    bool is_called;      // directly, by code that is seen
+    bool is_constructor; // or destructor, which the loader runs
     bool noreturn;
     bool has_stray_label; // data points into it, at a place that no jump is known to reach
 } Procedure;

@@ -134,22 +134,29 @@ static void give_result(Analysis *analysis, uint32_t procedure, Queue queue, uin
            DEMAND_ANY | analysis->evidence[procedure].results[queue][index].width);
 }
 
-static bool forwards_void(const Analysis *analysis, const Evidence *evidence) {
-    for (uint32_t i = 0; i < evidence->forwards.count; i++) {
-        const uint32_t callee = evidence->forwards.items[i];
-        if (analysis->evidence[callee].is_void && !is_used(analysis, callee, QUEUE_INTEGER, 0))
-            return true;
-    }
-    return false;
+// An import, or a callee in a cycle, is taken to give an integer unless its callers ignore it.
+static bool gives(const Analysis *analysis, uint32_t callee, Queue queue) {
+    const Evidence *evidence = &analysis->evidence[callee];
+    const bool is_known = analysis->subject->procedures[callee].has_code
+                              ? evidence->is_weighed
+                              : evidence->plain_calls > 0;
+    return is_used(analysis, callee, queue, 0) || (!is_known && queue == QUEUE_INTEGER);
 }
 
-// With no assignment for its sake and no caller that uses it, a result is in doubt.
-static bool seems_to_return(const Analysis *analysis, uint32_t procedure) {
+// With no assignment for its sake and no caller that uses it, a result is in doubt. Compilers work
+// in the result's register before any other, so a value that had another use there says little,
+// unless nothing else comes of the procedure.
+static bool seems_to_return(const Analysis *analysis, uint32_t procedure, Queue queue) {
     const Evidence *evidence = &analysis->evidence[procedure];
-    const uint32_t origins = evidence->results[QUEUE_INTEGER][0].origins;
-    if (is_ruled_out(analysis, procedure, QUEUE_INTEGER, 0) || forwards_void(analysis, evidence))
+    const uint32_t origins = evidence->results[queue][0].origins;
+    if (is_ruled_out(analysis, procedure, queue, 0))
         return false;
-    return evidence->plain_calls == 0 && !(origins & FROM_ENTRY);
+    if (evidence->is_pure)
+        return origins != FROM_ENTRY;
+    for (uint32_t i = 0; i < evidence->forwards.count; i++)
+        if (!gives(analysis, evidence->forwards.items[i], queue))
+            return false;
+    return evidence->plain_calls == 0 && !(origins & (FROM_ENTRY | FROM_WORK));
 }
 
 static void weigh_results(Analysis *analysis, uint32_t procedure) {
@@ -165,12 +172,14 @@ static void weigh_results(Analysis *analysis, uint32_t procedure) {
                 break;
             has_result |= is_result;
         }
-    if (!has_result && analysis->subject->procedures[procedure].has_code &&
-        seems_to_return(analysis, procedure))
-        give_result(analysis, procedure, QUEUE_INTEGER, 0);
-    evidence->is_void =
-        !is_used(analysis, procedure, QUEUE_INTEGER, 0) &&
-        (analysis->subject->procedures[procedure].has_code || evidence->plain_calls);
+    const Procedure *own = &analysis->subject->procedures[procedure];
+    has_result |= !own->has_code || own->is_constructor;
+    for (Queue queue = 0; queue < RESULT_QUEUES && !has_result; queue++) {
+        has_result = seems_to_return(analysis, procedure, queue);
+        if (has_result)
+            give_result(analysis, procedure, queue, 0);
+    }
+    evidence->is_weighed = true;
 }
 
 void ab_weigh_evidence(Analysis *analysis) {

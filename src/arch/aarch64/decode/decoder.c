@@ -101,6 +101,7 @@ static void find_target(MachineInstruction *instruction, A64Decoded *decoded) {
     int64_t offset = ab_a64_signed_field(word, 5, 19) * 4;
     if (is_adrp(word)) {
         decoded->page = page_of(instruction->address, word);
+        instruction->marks |= MARK_STARTS_ADDRESS;
         return;
     }
     if (ab_a64_field(word, 24, 5) == 0x10) { // adr
