@@ -156,7 +156,8 @@ static bool seems_to_return(const Analysis *analysis, uint32_t procedure, Queue 
     for (uint32_t i = 0; i < evidence->forwards.count; i++)
         if (!gives(analysis, evidence->forwards.items[i], queue))
             return false;
-    return evidence->plain_calls == 0 && !(origins & (FROM_ENTRY | FROM_WORK));
+    const uint32_t against = FROM_ENTRY | FROM_WORK | (queue == QUEUE_INTEGER ? 0 : FROM_UNKNOWN);
+    return evidence->plain_calls == 0 && !(origins & against);
 }
 
 static void weigh_results(Analysis *analysis, uint32_t procedure) {
