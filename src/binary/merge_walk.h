@@ -37,18 +37,18 @@ static inline ValueId ab_walk_next(MergeWalk *walk) {
                                                                  : WALK_END;
 }
 
-// Makes the walk go on to the operands of a merge.
+// Makes the walk go on to a value, unless it has met it.
+static inline void ab_walk_to(MergeWalk *walk, ValueId id) {
+    const uint32_t count = walk->count, number = walk->number;
+    walk->queue[count] = id;
+    walk->count = count + (walk->met_in[id] != number);
+    walk->met_in[id] = number;
+}
+
 static inline void ab_walk_into(MergeWalk *walk, const Value *merged) {
     const MergedOperands operands = ab_merged_operands(walk->values, merged);
-    const uint32_t number = walk->number;
-    uint32_t count = walk->count;
-    for (uint32_t i = 0; i < operands.from.count; i++) {
-        const ValueId id = ab_merged_operand(&operands, i);
-        walk->queue[count] = id;
-        count += walk->met_in[id] != number;
-        walk->met_in[id] = number;
-    }
-    walk->count = count;
+    for (uint32_t i = 0; i < operands.from.count; i++)
+        ab_walk_to(walk, ab_merged_operand(&operands, i));
 }
 
 static inline ValueId ab_walk_next_leaf(MergeWalk *walk) {

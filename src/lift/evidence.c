@@ -183,9 +183,8 @@ static void vote(const Gatherer *g, const Site *site) {
     }
 }
 
-// How many of `registers` a call that nothing else tells of seems to fill. An allocator takes
-// scratch registers in much the same order, so one that was skipped was in use; and the register of
-// the target is past the last.
+// How many of `registers` a call that nothing else tells of seems to fill. The register of the
+// target is past the last, and an allocator would have taken an earlier one if that were free.
 static uint32_t filled_registers(const Gatherer *g, const Site *site, Queue queue) {
     const VariableList *registers = &site->roles->arguments[queue];
     const ValueId target =
@@ -204,8 +203,6 @@ static uint32_t filled_registers(const Gatherer *g, const Site *site, Queue queu
             count = i + 1;
         else if (origins == FROM_ENTRY)
             kept = i + 1;
-        else if ((origins & FROM_WORK) && queue == QUEUE_INTEGER)
-            count = AB_MAX(count, kept);
     }
     return count;
 }
@@ -250,10 +247,35 @@ static void note_forward(const Gatherer *g, ValueId id) {
         AB_PUSH(g->analysis->subject->arena, &own->forwards, callee);
 }
 
+// x87's stack is empty but for results. Each push and pop copies all of it, so what matters is only
+// where its contents first came from.
+static uint32_t origins_on_x87(const Gatherer *g, ValueId given) {
+    MergeWalk *walk = &g->body->walk;
+    uint32_t origins = 0;
+    ab_walk_start(walk, given, MAX_WEIGHED_LEAVES);
+    for (ValueId id; (id = ab_walk_next(walk)) != WALK_END;) {
+        const Value *value = ab_value(g->values, id);
+        if (value->same != id)
+            ab_walk_to(walk, value->same);
+        else if (value->kind == VALUE_MERGED)
+            ab_walk_into(walk, value);
+        else if (value->kind == VALUE_NONE || ab_is_inflow(value))
+            origins |= origin_of_leaf(g, id, 0);
+        else
+            origins |=
+                ab_value_instr(g->values, value)->op == IL_UNDEFINED ? FROM_DEBRIS : FROM_INTENT;
+    }
+    return origins;
+}
+
 static void read_result(const Gatherer *g, const Site *exit, Queue queue, uint32_t index) {
     ResultEvidence *result = &g->analysis->evidence[g->body->procedure].results[queue][index];
     const ValueId given =
         ab_value_in(g->values, exit->crossing->after, g->roles->results[queue].items[index]);
+    if (queue == QUEUE_X87) {
+        result->origins |= (uint8_t)origins_on_x87(g, given);
+        return;
+    }
     EACH_LEAF (id, &g->body->walk, given, MAX_WEIGHED_LEAVES) {
         const uint32_t origin = origin_of_leaf(g, id, 0);
         result->origins |= (uint8_t)origin;

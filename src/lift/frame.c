@@ -239,6 +239,29 @@ static void expose_to_accesses(const FrameReader *r) {
     }
 }
 
+static bool may_hold_nothing(const FrameReader *r, const StackAccess *push) {
+    EACH_LEAF (id, &r->body->walk, ab_value(r->values, push->by)->operands[0], MAX_WEIGHED_LEAVES)
+        if (ab_is_leftover(r->body, id) || is_padding(r, push, ab_entry_variable(r->values, id)))
+            return true;
+    return false;
+}
+
+// Compiled code means nothing by a preserved register, nor by one that it pushes to align the stack
+// before a call.
+static void ignore_blank_stores(const FrameReader *r) {
+    for (uint32_t i = 0; i < r->values->stack.count; i++) {
+        const StackAccess *store = &r->values->stack.items[i];
+        if (store->use != STACK_STORE || r->body->frame.is_save[store->by] ||
+            ab_value_instr(r->values, ab_value(r->values, store->by))->op != IL_STOREL)
+            continue;
+        const uint32_t variable = stored_variable(r, store);
+        r->body->frame.is_save[store->by] =
+            variable != NO_VARIABLE
+                ? ab_variables_have(&r->roles->saved, variable) && seems_a_save(r, store)
+                : is_push(r, store) && may_hold_nothing(r, store);
+    }
+}
+
 static bool calls_what_returns_twice(const Body *body) {
     for (uint32_t i = 0; i < body->values->crossings.count; i++) {
         const IlInstr *instr = body->values->crossings.items[i].instr;
@@ -271,9 +294,11 @@ void ab_read_frame(Body *body) {
             seems_a_save(&r, r.entry_stores.items[i]);
     read_sites(&r);
     expose_to_accesses(&r);
-    if (!r.guesses && calls_what_returns_twice(body))
+    if (r.guesses)
+        ignore_blank_stores(&r);
+    else if (calls_what_returns_twice(body))
         expose_arguments(&r);
-    else if (!r.guesses)
+    else
         ab_find_unread_spills(body);
     if (values->loses_addresses)
         ab_find_save_area(body);
