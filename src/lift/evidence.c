@@ -8,6 +8,7 @@ typedef struct Gatherer {
     const Roles *roles;
     Needs *needs;
     uint8_t *calls_reached; // by value, up to 2
+    bool *is_forwarded;     // by site: the procedure may return what it leaves as an integer result
 } Gatherer;
 
 static bool has_another_purpose(IlOp op) {
@@ -173,7 +174,8 @@ static void vote(const Gatherer *g, const Site *site) {
     const VariableList *integers = &site->roles->arguments[QUEUE_INTEGER];
     Evidence *callee = &g->analysis->evidence[site->callee];
     callee->calls++;
-    callee->plain_calls += site->crossing->instr->op == IL_CALL;
+    callee->final_calls +=
+        site->crossing->instr->op == IL_CALL && !g->is_forwarded[site - g->body->sites];
     for (uint32_t i = 0; i < AB_MIN(integers->count, MAX_WEIGHED_ARGUMENTS); i++) {
         if (callee->destroyed[i]) // no later vote can count
             break;
@@ -240,9 +242,10 @@ static uint8_t width_of(const Gatherer *g, ValueId id) {
     return is_narrow ? 4 : WORD_BYTES;
 }
 
-static void note_forward(const Gatherer *g, ValueId id) {
+static void note_forward(const Gatherer *g, ValueId id, Queue queue) {
     Evidence *own = &g->analysis->evidence[g->body->procedure];
-    const uint32_t callee = g->body->sites[ab_value(g->values, id)->at].callee;
+    const uint32_t site = ab_value(g->values, id)->at, callee = g->body->sites[site].callee;
+    g->is_forwarded[site] |= queue == QUEUE_INTEGER;
     if (own->forwards.count == 0 || own->forwards.items[own->forwards.count - 1] != callee)
         AB_PUSH(g->analysis->subject->arena, &own->forwards, callee);
 }
@@ -281,8 +284,14 @@ static void read_result(const Gatherer *g, const Site *exit, Queue queue, uint32
         result->origins |= (uint8_t)origin;
         result->width = AB_MAX(result->width, width_of(g, id));
         if (origin == FROM_CALLEE && index == 0)
-            note_forward(g, id);
+            note_forward(g, id, queue);
     }
+}
+
+static void read_results(const Gatherer *g, const Site *exit) {
+    for (Queue queue = 0; queue < RESULT_QUEUES; queue++)
+        for (uint32_t i = 0; i < AB_MIN(g->roles->results[queue].count, MAX_WEIGHED_RESULTS); i++)
+            read_result(g, exit, queue, i);
 }
 
 static bool is_pure(const Values *values) {
@@ -299,20 +308,25 @@ void ab_start_guessing(Analysis *analysis) {
 void ab_gather_evidence(Analysis *analysis, Body *body, Needs *needs) {
     const Values *values = body->values;
     const Roles *roles = body->roles;
-    const Gatherer g = {analysis, body,  values,
-                        roles,    needs, AB_NEW_ARRAY(body->arena, uint8_t, values->all.count)};
+    const Gatherer g = {analysis,
+                        body,
+                        values,
+                        roles,
+                        needs,
+                        AB_NEW_ARRAY(body->arena, uint8_t, values->all.count),
+                        AB_NEW_ARRAY(body->arena, bool, values->crossings.count)};
     analysis->evidence[body->procedure].is_pure = is_pure(values);
     for (uint32_t i = 0; i < values->crossings.count; i++)
         if (body->sites[i].crossing->instr->op != IL_RET)
             count_calls_reached(&g, &body->sites[i]);
+    for (uint32_t i = 0; i < values->crossings.count; i++)
+        if (body->sites[i].crossing->after)
+            read_results(&g, &body->sites[i]);
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         const Site *site = &body->sites[i];
         if (site->is_open || (site->summary && site->summary->variadic))
             need_open_arguments(&g, site);
         if (site->callee != NO_PROCEDURE && !site->layout)
             vote(&g, site);
-        for (Queue queue = 0; queue < RESULT_QUEUES && site->crossing->after; queue++)
-            for (uint32_t j = 0; j < AB_MIN(roles->results[queue].count, MAX_WEIGHED_RESULTS); j++)
-                read_result(&g, site, queue, j);
     }
 }

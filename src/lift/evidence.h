@@ -32,7 +32,8 @@ typedef struct Evidence {
     uint32_t destroyed[MAX_WEIGHED_ARGUMENTS];
     ResultEvidence results[RESULT_QUEUES][MAX_WEIGHED_RESULTS];
     IndexList forwards;   // callees whose results it may return
-    uint32_t plain_calls; // those that are not tail calls
+    uint32_t final_calls; // those whose caller does not go on to return what they leave
+    bool is_ignored;      // there are several such calls, and none uses a result
     bool is_pure;         // it calls nothing, and writes only to its frame
     bool is_weighed;      // its results have been decided
 } Evidence;

@@ -134,13 +134,15 @@ static void give_result(Analysis *analysis, uint32_t procedure, Queue queue, uin
            DEMAND_ANY | analysis->evidence[procedure].results[queue][index].width);
 }
 
-// An import, or a callee in a cycle, is taken to give an integer unless its callers ignore it.
-static bool gives(const Analysis *analysis, uint32_t callee, Queue queue) {
+// Whether a caller that leaves the callee's result in place probably means to return it. An import,
+// or a callee in a cycle, is taken to give an integer unless its callers ignore it.
+static bool is_worth_returning(const Analysis *analysis, uint32_t callee, Queue queue) {
     const Evidence *evidence = &analysis->evidence[callee];
     const bool is_known = analysis->subject->procedures[callee].has_code
                               ? evidence->is_weighed
-                              : evidence->plain_calls > 0;
-    return is_used(analysis, callee, queue, 0) || (!is_known && queue == QUEUE_INTEGER);
+                              : evidence->final_calls > 0;
+    return !evidence->is_ignored &&
+           (is_used(analysis, callee, queue, 0) || (!is_known && queue == QUEUE_INTEGER));
 }
 
 // With no assignment for its sake and no caller that uses it, a result is in doubt. Compilers work
@@ -154,32 +156,36 @@ static bool seems_to_return(const Analysis *analysis, uint32_t procedure, Queue 
     if (evidence->is_pure)
         return origins != FROM_ENTRY;
     for (uint32_t i = 0; i < evidence->forwards.count; i++)
-        if (!gives(analysis, evidence->forwards.items[i], queue))
+        if (!is_worth_returning(analysis, evidence->forwards.items[i], queue))
             return false;
     const uint32_t against = FROM_ENTRY | FROM_WORK | (queue == QUEUE_INTEGER ? 0 : FROM_UNKNOWN);
-    return evidence->plain_calls == 0 && !(origins & against);
+    return evidence->final_calls == 0 && !(origins & against);
+}
+
+static bool is_any_used(const Analysis *analysis, uint32_t procedure) {
+    for (Queue queue = 0; queue < RESULT_QUEUES; queue++)
+        for (uint32_t i = 0; i < MAX_WEIGHED_RESULTS; i++)
+            if (is_used(analysis, procedure, queue, i))
+                return true;
+    return false;
 }
 
 static void weigh_results(Analysis *analysis, uint32_t procedure) {
+    enum { SEVERAL = 3 };
     Evidence *evidence = &analysis->evidence[procedure];
-    bool has_result = false;
+    evidence->is_ignored = evidence->final_calls >= SEVERAL && !is_any_used(analysis, procedure);
     for (Queue queue = 0; queue < RESULT_QUEUES; queue++)
         for (uint32_t i = 0; i < MAX_WEIGHED_RESULTS; i++) {
-            const bool is_result = is_used(analysis, procedure, queue, i) ||
-                                   is_intended(analysis, procedure, queue, i);
-            if (is_result)
+            if (is_used(analysis, procedure, queue, i) ||
+                is_intended(analysis, procedure, queue, i))
                 give_result(analysis, procedure, queue, i);
-            if (!is_result && is_ruled_out(analysis, procedure, queue, i))
+            else if (is_ruled_out(analysis, procedure, queue, i))
                 break;
-            has_result |= is_result;
         }
     const Procedure *own = &analysis->subject->procedures[procedure];
-    has_result |= !own->has_code || own->is_constructor;
-    for (Queue queue = 0; queue < RESULT_QUEUES && !has_result; queue++) {
-        has_result = seems_to_return(analysis, procedure, queue);
-        if (has_result)
+    for (Queue queue = 0; queue < RESULT_QUEUES && own->has_code && !own->is_constructor; queue++)
+        if (seems_to_return(analysis, procedure, queue) && !is_any_used(analysis, procedure))
             give_result(analysis, procedure, queue, 0);
-    }
     evidence->is_weighed = true;
 }
 

@@ -44,6 +44,56 @@ class Signatures(CommandTest):
     def functions(self, *arguments):
         return {f["name"]: f for f in abide_json("lift", *arguments)["functions"]}
 
+    def test_results_that_no_caller_uses(self):
+        source = """
+            #define APART __attribute__((noinline))
+            int status(double *out), next(void);
+            extern char elsewhere[];
+            long sink;
+            void copy(long *to, const long *from) { *to = *from; }
+            int largest(const int *p, int n) {
+                int most = *p;
+                while (n--) if (p[n] > most) most = p[n];
+                return most;
+            }
+            char *from_the_got(void) { return elsewhere; }
+            APART double guarded(void) { double x; status(&x); return x; }
+            double forwarded(void) { sink = 2; return guarded(); }
+            void guarded_void(void) { double x; status(&x); }
+            APART int enrol(int n) { return next() + n; }
+            void enrol_all(void) { enrol(1); enrol(2); enrol(3); enrol(4); }
+            __attribute__((constructor)) void start(void) { next(); }
+            """
+        results = {"copy": None, "largest": "int", "from_the_got": "int", "guarded": "float",
+                   "forwarded": "float", "guarded_void": None, "enrol": "int", "enrol_all": None,
+                   "start": None}
+        for target in TARGETS:
+            found = self.functions(self.compiled(source, "-O2", "-fPIC", "-fstack-protector-strong",
+                                                 "-fno-semantic-interposition", target=target))
+            self.assertEqual({name: found[name]["outputs"] for name in results},
+                             {name: RESULTS[target][kind] for name, kind in results.items()})
+
+    def test_the_x87_stack_holds_only_results(self):
+        found = self.functions(self.compiled("""
+            double sum(const double *p, int n) {
+                long double s = 0;
+                while (n--) s += p[n];
+                return s;
+            }
+            long double wide(const long double *p, int n) { return n ? p[0] * p[1] : p[2]; }
+            """, "-O2"))
+        self.assertEqual((found["sum"]["outputs"], found["wide"]["outputs"]), (["xmm0"], ["st0"]))
+
+    def test_padding_before_stack_arguments_reads_nothing(self):
+        found = self.functions(self.compiled("""
+            long sink;
+            __attribute__((noinline)) void first(long n) { while (n--) sink += sink / (n | 1); }
+            void seven(long, long, long, long, long, long, long);
+            void caller(long n) { first(n); seven(1, 2, 3, 4, 5, 6, 7); sink = 0; }
+            """, "-Os"))
+        self.assertEqual(found["first"]["outputs"] + found["first"]["other_outputs"], [])
+        self.assertEqual(found["caller"]["inputs"] + found["caller"]["other_inputs"], ["rdi"])
+
     def test_declarations_are_recovered(self):
         for target, compiler in itertools.product(TARGETS, ["gcc", "clang"]):
             found = self.functions(self.compiled(SOURCE, "-O2", target=target, compiler=compiler))
