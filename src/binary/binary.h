@@ -178,6 +178,13 @@ static inline bool ab_section_is_code(const BinarySection *section) {
     return section && section->kind <= BINARY_STUBS;
 }
 
+// Whether it lists constructors or destructors.
+static inline bool ab_is_run_by_loader(const BinarySection *section) {
+    return ab_has_prefix(section->name, ".init_array") ||
+           ab_has_prefix(section->name, ".fini_array") ||
+           ab_has_prefix(section->name, ".preinit_array");
+}
+
 // Whether there is code at `address`, or an import.
 bool ab_can_be_called(const Binary *binary, Address address);
 

@@ -91,16 +91,17 @@ static bool is_mapping_name(const char *name) {
 
 static void add_symbol(Binary *binary, const Elf64_Sym *symbol, const char *name, Address address) {
     const unsigned visibility = ELF64_ST_VISIBILITY(symbol->st_other);
-    AB_PUSH(&binary->arena, &binary->symbols,
-            (BinarySymbol){
-                .name = name,
-                .address = address,
-                .size = (uint32_t)AB_MIN(symbol->st_size, UINT32_MAX - address),
-                .kind = (uint8_t)symbol_kind(symbol),
-                .is_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL,
-                .is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK,
-                .is_hidden = visibility == STV_HIDDEN || visibility == STV_INTERNAL,
-            });
+    AB_PUSH(
+        &binary->arena, &binary->symbols,
+        (BinarySymbol){
+            .name = name,
+            .address = address,
+            .size = (uint32_t)AB_MIN(symbol->st_size, UINT32_MAX - address),
+            .kind = (uint8_t)symbol_kind(symbol),
+            .is_global = ELF64_ST_BIND(symbol->st_info) != STB_LOCAL,
+            .is_weak = ELF64_ST_BIND(symbol->st_info) == STB_WEAK || symbol->st_shndx == SHN_COMMON,
+            .is_hidden = visibility == STV_HIDDEN || visibility == STV_INTERNAL,
+        });
 }
 
 // `binds` says that relocations refer to this table, and `names` that its names are to be kept.
@@ -170,6 +171,12 @@ static void check_field(const Binary *binary, const Elf64_Rela *entry, uint32_t 
                         entry->r_offset);
 }
 
+// An addend may lead so far from its symbol that the sum seems to belong to other data.
+static bool strays(const Binary *binary, Address symbol, Address target) {
+    const BinarySection *home = ab_section_at(binary, symbol);
+    return home && home->kind == BINARY_DATA && ab_section_near(binary, target) != home;
+}
+
 static void relocate_section(Loader *loader, const ElfSymbols *symbols, const Elf64_Shdr *table) {
     Binary *binary = loader->binary;
     const Elf64_Shdr *section = ab_elf_section(binary, table->sh_info);
@@ -187,9 +194,12 @@ static void relocate_section(Loader *loader, const ElfSymbols *symbols, const El
         check_field(binary, entry, type.size, size);
         const Address symbol = index ? symbols->addresses[index] : NO_ADDRESS;
         const Address target = type.through_slot ? ab_slot_for(loader, symbol) : symbol;
-        const BinaryRelocation relocation = {start + (Address)entry->r_offset,
-                                             target + (Address)entry->r_addend, type.kind,
-                                             type.size, type.type};
+        BinaryRelocation relocation = {start + (Address)entry->r_offset,
+                                       target + (Address)entry->r_addend, type.kind, type.size,
+                                       type.type};
+        if (section->sh_flags & SHF_EXECINSTR && strays(binary, target, relocation.target))
+            relocation =
+                (BinaryRelocation){relocation.at, relocation.target, FIELD_UNKNOWN, type.size, 0};
         if (target != NO_ADDRESS) {
             ab_apply_relocation(binary, &relocation, bytes + entry->r_offset);
             AB_PUSH(&binary->arena, &binary->relocations, relocation);

@@ -112,12 +112,14 @@ static Entries read_guarded_entries(Jump *jump, const Term *term, uint32_t count
 // Without a guard, a table ends where other data starts or an entry is no label. Its index may
 // start above 0, so entries that are no labels may also come first.
 static Entries read_unguarded_entries(Jump *jump, const Term *term, uint32_t limit) {
+    enum { BYTE_VALUES = 256 }; // a table of labels may be indexed by `c - 'a'`
+    const uint32_t latest_start = term->has_address ? MAX_UNUSED_ENTRIES : BYTE_VALUES;
     Entries entries = {0};
     for (uint32_t i = 0; i < limit; i++) {
         const Address target = target_of_entry(jump->binary, term, entry_at(term, i));
         const bool has_started = entries.end > 0;
         if (has_started ? starts_other_data(jump, entry_at(term, i), term->stride)
-                        : i == MAX_UNUSED_ENTRIES)
+                        : i == latest_start)
             break;
         const bool is_sure = term->has_address && term->width >= 4 && (has_started || i == 0);
         const bool is_in_table = target - term->table <= i * term->stride;

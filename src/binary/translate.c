@@ -7,7 +7,7 @@
 // What a symbol of the module stands for.
 typedef struct SymbolPlace {
     Address address;
-    const BinarySection *section; // if it is the whole of one
+    const BinarySection *section; // that it is, or that it is weak data in
 } SymbolPlace;
 
 struct Translator {
@@ -158,11 +158,38 @@ uint32_t ab_section_symbol(Translator *translator, const BinarySection *section)
     return *symbol;
 }
 
+// A linked file's sections are lifted together, so any of them can stand for an address that is in
+// none. The exceptions are those that the loader uses.
+static const BinarySection *section_for(const Binary *binary, Address address) {
+    const BinarySection *near = ab_section_near(binary, address);
+    if (binary->kind == BINARY_RELOCATABLE || address - near->address <= near->size)
+        return near;
+    const BinarySection *next = near, *end = binary->sections.items + binary->sections.count;
+    while (next < end && (next->is_thread_local || ab_is_run_by_loader(next)))
+        next++;
+    return next < end && next->kind != BINARY_IMPORTS ? next : near;
+}
+
+// Another object may replace weak data, so that goes by its own name.
+static IlConstant data_constant(Translator *translator, const BinarySection *section,
+                                Address address) {
+    const Binary *binary = translator->program->binary;
+    const BinarySymbol *symbol = binary->kind == BINARY_RELOCATABLE && section->kind == BINARY_DATA
+                                     ? ab_symbol_before(binary, address)
+                                     : NULL;
+    if (symbol && symbol->is_weak && address - symbol->address < symbol->size)
+        return (IlConstant){
+            address - symbol->address,
+            note_symbol(translator, symbol->name, (SymbolPlace){symbol->address, section}), 0};
+    return (IlConstant){(int64_t)address - section->address, ab_section_symbol(translator, section),
+                        0};
+}
+
 IlConstant ab_constant_for(Translator *translator, Address address) {
     if (translator->image_symbol)
         return (IlConstant){address, translator->image_symbol, 0};
     const Binary *binary = translator->program->binary;
-    const BinarySection *section = ab_section_near(binary, address);
+    const BinarySection *section = section_for(binary, address);
     if (section->kind == BINARY_STUBS) {
         address = ab_through_stubs(binary, address);
         section = ab_section_near(binary, address);
@@ -176,10 +203,17 @@ IlConstant ab_constant_for(Translator *translator, Address address) {
     }
     const Address import =
         section->kind == BINARY_IMPORTS ? address : copied_import(binary, address);
-    if (import != NO_ADDRESS)
-        return import_constant(translator, import);
-    return (IlConstant){(int64_t)address - section->address, ab_section_symbol(translator, section),
-                        0};
+    return import != NO_ADDRESS ? import_constant(translator, import)
+                                : data_constant(translator, section, address);
+}
+
+IlRef ab_thread_offset(Translation *t, uint32_t thread_pointer, Address address) {
+    if (t->translator->image_symbol)
+        return ab_unknown_value(t, IL_L, "relocation");
+    IlConstant copy = ab_constant_for(t->translator, address);
+    copy.access |= IL_ACCESS_THREAD;
+    return ab_binary_op(t, IL_SUB, IL_L, ab_il_constant(t->b.function, copy),
+                        ab_variable(thread_pointer));
 }
 
 static SymbolPlace place_of(const Translator *translator, uint32_t symbol) {

@@ -84,7 +84,7 @@ Address ab_constant_address(const Translator *translator, IlConstant constant);
 // The symbol that stands for the whole of a section.
 uint32_t ab_section_symbol(Translator *translator, const BinarySection *section);
 
-// The section that a symbol stands for, or NULL.
+// The section that a symbol stands for, or that has it as weak data; or NULL.
 const BinarySection *ab_symbol_section(const Translator *translator, uint32_t symbol);
 
 #endif

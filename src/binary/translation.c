@@ -58,6 +58,31 @@ void ab_end_if(Translation *t, uint32_t after) {
     ab_il_start(&t->b, after);
 }
 
+Repetition ab_begin_loop(Translation *t, IlRef count) {
+    const IlRef left = ab_local(t, IL_W, count);
+    const uint32_t head = ab_il_block(t->b.function);
+    ab_end_if(t, head);
+    const uint32_t after = ab_begin_if(t, left);
+    ab_reassign(t, left, IL_SUB, left, ab_il_small(1));
+    return (Repetition){head, after};
+}
+
+void ab_end_loop(Translation *t, Repetition loop) {
+    ab_il_jump(&t->b, loop.head);
+    ab_il_start(&t->b, loop.after);
+}
+
+IlRef ab_checksum(Translation *t, uint32_t polynomial, IlRef sum, IlRef data, uint32_t size) {
+    const IlRef old = ab_extend(t, IL_L, sum, 4, false);
+    const IlRef rest = ab_binary_op(t, IL_XOR, IL_L, old, ab_extend(t, IL_L, data, size, false));
+    const Repetition loop = ab_begin_loop(t, ab_number(t, size * 8));
+    const IlRef taken =
+        ab_op_number(t, IL_MUL, IL_L, ab_op_number(t, IL_AND, IL_L, rest, 1), polynomial);
+    ab_reassign(t, rest, IL_XOR, ab_op_number(t, IL_SHR, IL_L, rest, 1), taken);
+    ab_end_loop(t, loop);
+    return rest;
+}
+
 IlRef ab_unknown_value(Translation *t, IlClass class_of, const char *name) {
     IlRef value = ab_il_temp(t->b.function, class_of);
     ab_il_opaque(&t->b, ab_text(name), 0, (IlRefs){0}, (IlRefs){&value, 1});

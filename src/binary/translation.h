@@ -132,6 +132,31 @@ void ab_store(Translation *t, IlRef address, uint32_t size, IlRef value);
 uint32_t ab_begin_if(Translation *t, IlRef condition);
 void ab_end_if(Translation *t, uint32_t after);
 
+// A loop inside one instruction.
+typedef struct Repetition {
+    uint32_t head;
+    uint32_t after;
+} Repetition;
+
+// Goes on in the body of a loop that runs `count` times, a `w`.
+Repetition ab_begin_loop(Translation *t, IlRef count);
+void ab_end_loop(Translation *t, Repetition loop);
+
+// A temporary that may be assigned again, with ab_reassign.
+static inline IlRef ab_local(Translation *t, IlClass class_of, IlRef first) {
+    return ab_unary_op(t, IL_COPY, class_of, first);
+}
+
+static inline void ab_reassign(Translation *t, IlRef local, IlOp op, IlRef x, IlRef y) {
+    ab_il_assign(&t->b, local, op, ab_il_class_of(t->b.function, local), x, y);
+}
+
+#define CRC32_POLYNOMIAL 0xedb88320U
+#define CRC32C_POLYNOMIAL 0x82f63b78U
+
+// The `l` that is the 32-bit checksum `sum` after `size` more bytes, lowest bit first.
+IlRef ab_checksum(Translation *t, uint32_t polynomial, IlRef sum, IlRef data, uint32_t size);
+
 // A value that cannot be stated, such as one that only the linker knows.
 IlRef ab_unknown_value(Translation *t, IlClass class_of, const char *name);
 
@@ -166,6 +191,15 @@ void ab_opaque_accesses(Translation *t, Opaque *opaque, uint32_t access, IlRef a
 
 // Adds the instruction's condition flags, and emits the operation. `name` is not copied.
 void ab_opaque_finish(Translation *t, Opaque *opaque, const char *name);
+
+// The relocation in the instruction that is being translated, or NULL.
+static inline const BinaryRelocation *ab_own_relocation(const Translation *t) {
+    const Address start = t->instruction->address;
+    return ab_relocation_in(t->binary, start, start + t->instruction->length);
+}
+
+// How far this thread's copy of `address` is from the variable `thread_pointer`.
+IlRef ab_thread_offset(Translation *t, uint32_t thread_pointer, Address address);
 
 // A call of a thread-local variable's descriptor, which takes and gives only the usual result.
 void ab_ask_thread_descriptor(Translation *t);

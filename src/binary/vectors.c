@@ -98,10 +98,48 @@ IlRef ab_round_float(Translation *t, IlRef bits, uint32_t size, Rounding roundin
         result = ab_select(t, real, goes_out, ab_binary_op(t, IL_ADD, real, result, one), result);
     }
     const IlRef signed_result = ab_binary_op(t, IL_OR, whole, ab_bits_of(t, result, size), sign);
-    return ab_select(t, whole, ab_test(t, IL_FLT, real, magnitude, large), signed_result, bits);
+    // A large number is whole already. The sum changes only a signalling NaN.
+    const IlRef kept = ab_binary_op(t, IL_ADD, real, ab_float_of(t, bits, size), ab_il_small(0));
+    return ab_select(t, whole, ab_test(t, IL_FLT, real, magnitude, large), signed_result,
+                     ab_bits_of(t, kept, size));
+}
+
+IlRef ab_saturate(Translation *t, IlRef value, uint32_t size, bool is_signed) {
+    const uint64_t most = ab_low_mask(size * 8 - is_signed);
+    value = ab_apply_to_element(t, (ElementOp){IL_CSGT, 8, ON_SIGNED, true}, value,
+                                ab_number(t, is_signed ? ~most : 0));
+    return ab_apply_to_element(t, (ElementOp){IL_CSLT, 8, ON_SIGNED, true}, value,
+                               ab_number(t, most));
+}
+
+static IlRef distance(Translation *t, ElementOp op, IlRef x, IlRef y) {
+    const IlClass bits = ab_integer_class(op.size);
+    const IlRef difference =
+        ab_apply_to_element(t, (ElementOp){IL_SUB, op.size, op.kind, false}, x, y);
+    if (op.kind == ON_FLOATS)
+        return ab_op_number(t, IL_AND, bits, difference, ab_low_mask(op.size * 8U - 1));
+    const ElementOp less = {op.kind == ON_SIGNED ? IL_CSLT : IL_CULT, op.size, op.kind, false};
+    const IlRef is_less = ab_apply_to_element(t, less, x, y);
+    return ab_binary_op(t, IL_SUB, bits, ab_binary_op(t, IL_XOR, bits, difference, is_less),
+                        is_less);
+}
+
+static IlRef sum_without_overflow(Translation *t, ElementOp op, IlRef x, IlRef y) {
+    const bool is_signed = op.kind == ON_SIGNED;
+    x = ab_extend(t, IL_L, x, op.size, is_signed);
+    y = ab_extend(t, IL_L, y, op.size, is_signed);
+    IlRef sum =
+        ab_binary_op(t, op.op == ELEMENT_SATURATED_DIFFERENCE ? IL_SUB : IL_ADD, IL_L, x, y);
+    if (op.op <= ELEMENT_SATURATED_DIFFERENCE)
+        return ab_saturate(t, sum, op.size, is_signed);
+    sum = ab_offset(t, sum, op.op == ELEMENT_ROUNDED_HALF_SUM);
+    return ab_op_number(t, IL_SAR, IL_L, sum, 1);
 }
 
 IlRef ab_apply_to_element(Translation *t, ElementOp op, IlRef x, IlRef y) {
+    if (op.op >= IL_OP_COUNT)
+        return op.op == ELEMENT_DISTANCE ? distance(t, op, x, y)
+                                         : sum_without_overflow(t, op, x, y);
     const IlClass bits = ab_integer_class(op.size);
     const bool is_float = op.kind == ON_FLOATS;
     const bool compares = ab_il_is(op.op, IL_TESTS);
@@ -134,6 +172,15 @@ Vector ab_apply_to_vectors(Translation *t, ElementOp op, const Vector *x, const 
     return result;
 }
 
+IlRef ab_shift_element(Translation *t, IlOp op, uint32_t size, IlRef x, IlRef count) {
+    const IlClass class_of = ab_integer_class(size);
+    const IlRef element = ab_extend(t, class_of, x, size, op == IL_SAR);
+    const IlRef is_within = ab_test(t, IL_CULT, IL_L, count, ab_number(t, size * 8));
+    const IlRef beyond =
+        op == IL_SAR ? ab_op_number(t, op, class_of, element, size * 8 - 1) : ab_il_small(0);
+    return ab_select(t, class_of, is_within, ab_binary_op(t, op, class_of, element, count), beyond);
+}
+
 Vector ab_shift_vector(Translation *t, IlOp op, const Vector *x, uint32_t size, uint32_t count,
                        uint32_t bytes) {
     Vector result = ab_zero_vector();
@@ -154,6 +201,14 @@ Vector ab_widen_vector(Translation *t, const Vector *x, uint32_t first, uint32_t
                        ab_extend(t, ab_integer_class(to_size),
                                  ab_element(t, x, from_size, first + i), from_size, is_signed));
     return result;
+}
+
+IlRef ab_look_up_byte(Translation *t, const IlRef *lanes, uint32_t count, IlRef index) {
+    IlRef lane = lanes[0];
+    for (uint32_t i = 1; i < count; i++)
+        lane = ab_select(t, IL_L, ab_test(t, IL_CUGE, IL_W, index, ab_number(t, i * 8)), lanes[i],
+                         lane);
+    return ab_binary_op(t, IL_SHR, IL_L, lane, ab_op_number(t, IL_SHL, IL_W, index, 3));
 }
 
 IlRef ab_lane_at_byte(Translation *t, const IlRef *lanes, int32_t count, int32_t offset) {

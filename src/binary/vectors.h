@@ -73,9 +73,19 @@ IlRef ab_round_float(Translation *t, IlRef bits, uint32_t size, Rounding roundin
 
 typedef enum ElementKind { ON_UNSIGNED, ON_SIGNED, ON_FLOATS } ElementKind;
 
+// What may be done to elements, besides an IlOp. The first four are for integers of up to 4 bytes.
+enum {
+    ELEMENT_SATURATED_SUM = IL_OP_COUNT,
+    ELEMENT_SATURATED_DIFFERENCE,
+    ELEMENT_HALF_SUM,
+    ELEMENT_ROUNDED_HALF_SUM,
+    ELEMENT_DISTANCE, // the absolute difference
+    ELEMENT_OP_COUNT,
+};
+
 // What is done to each pair of elements. A comparison gives all ones or zero.
 typedef struct ElementOp {
-    uint8_t op; // an IlOp
+    uint8_t op;
     uint8_t size;
     ElementKind kind;
     bool chooses; // gives the first if the comparison holds, and otherwise the second
@@ -86,6 +96,12 @@ IlRef ab_apply_to_element(Translation *t, ElementOp op, IlRef x, IlRef y);
 Vector ab_apply_to_vectors(Translation *t, ElementOp op, const Vector *x, const Vector *y,
                            uint32_t bytes);
 
+// The nearest number to a signed `l` that an element of `size` bytes, at most 4, can hold.
+IlRef ab_saturate(Translation *t, IlRef value, uint32_t size, bool is_signed);
+
+// Shifts an element by `count` bits, an unsigned `l` that may be as many as it has, or more.
+IlRef ab_shift_element(Translation *t, IlOp op, uint32_t size, IlRef x, IlRef count);
+
 // Shifts each element by `count` bits, which may be as many as it has, or more.
 Vector ab_shift_vector(Translation *t, IlOp op, const Vector *x, uint32_t size, uint32_t count,
                        uint32_t bytes);
@@ -93,6 +109,9 @@ Vector ab_shift_vector(Translation *t, IlOp op, const Vector *x, uint32_t size, 
 // Extends `count` elements of `x`, from element `first`.
 Vector ab_widen_vector(Translation *t, const Vector *x, uint32_t first, uint32_t count,
                        uint32_t from_size, uint32_t to_size, bool is_signed);
+
+// Byte `index` of `count` lanes, where the `w` index is within them.
+IlRef ab_look_up_byte(Translation *t, const IlRef *lanes, uint32_t count, IlRef index);
 
 // The 8 bytes from byte `offset` of `count` lanes, with zeros outside them.
 IlRef ab_lane_at_byte(Translation *t, const IlRef *lanes, int32_t count, int32_t offset);

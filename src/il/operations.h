@@ -144,6 +144,8 @@ enum {
     X(BLIT,    "blit",    NONE,  L,    L,    LITERAL, 0, IL_EFFECT) \
     /* Size, alignment. A slot of the frame if it is in block 0 and its size is a number. */ \
     X(ALLOC,   "alloc",   L,     L,    LITERAL, NO, 0, 0) \
+    /* Size. Takes stack just below what the last one took, which may be used through that one. */ \
+    X(GROW,    "grow",    L,     L,    NO,   NO,   0, IL_EFFECT) \
     X(VASTART, "vastart", NONE,  L,    NO,   NO,   0, IL_EFFECT) \
     X(VAARG,   "vaarg",   ANY,   L,    NO,   NO,   0, IL_EFFECT) \
     /* The literal indexes IlModule.pinned_names. */ \

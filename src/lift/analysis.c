@@ -144,32 +144,11 @@ static void add_unfollowed_changes(const Body *body, Summary *summary) {
     ab_variables_join(&summary->changes, &changed);
 }
 
-static bool changes_class_of(const Roles *roles, const Summary *summary, uint32_t like) {
-    const Architecture *architecture = roles->convention->architecture;
-    EACH_VARIABLE(variable, &summary->changes) {
-        const Reg reg = ab_global_of(roles, variable)->reg;
-        if (reg != NO_REG && ab_register_class(architecture, reg) ==
-                                 ab_register_class(architecture, ab_global_of(roles, like)->reg))
-            return true;
-    }
-    return false;
-}
-
-// A procedure returns an argument by leaving it alone, where the result has the same register.
-// If it works in other registers of that class, the first result is named, so that the procedure
-// has formals; untouched.c sees to the others.
-static void add_returned_arguments(const Roles *roles, Summary *summary) {
-    for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++) {
-        if (roles->results[queue].count == 0)
-            continue;
-        const uint32_t first = roles->results[queue].items[0];
-        if (ab_variables_have(&roles->is_argument, first) &&
-            !ab_variables_have(&summary->changes, first) &&
-            changes_class_of(roles, summary, first)) {
-            ab_variables_add(&summary->changes, first);
-            ab_variables_add(&summary->produces, first);
-        }
-    }
+static void assume_any_body(const Roles *roles, const Procedure *procedure, Summary *summary) {
+    ab_variables_join(&summary->changes, &roles->clobbered);
+    EACH_VARIABLE(variable, &roles->is_result)
+    if (procedure->problem || ab_variables_have(&roles->passed, variable))
+        ab_variables_add(&summary->produces, variable);
 }
 
 static bool join_stack(StackInputs *known, const StackInputs *found) {
@@ -197,12 +176,8 @@ static bool summarise(Analysis *analysis, Body *body) {
     if (analysis->aim == AIM_SIGNATURES || body->values->has_unknown_stack)
         trust_saves(body, &found);
     trust_restores(body, &found);
-    if (analysis->aim == AIM_BEHAVIOUR && procedure->is_visible)
-        add_returned_arguments(body->roles, &found);
-    if (procedure->problem) {
-        ab_variables_join(&found.changes, &body->roles->clobbered);
-        ab_variables_join(&found.produces, &body->roles->is_result);
-    }
+    if (procedure->problem || ab_may_be_another(analysis, body->procedure))
+        assume_any_body(body->roles, procedure, &found);
 
     Summary *summary = &analysis->summaries[body->procedure];
     summary->is_known = true;
@@ -380,14 +355,6 @@ void ab_need_layout(Needs *needs, const Site *site) {
     }
 }
 
-// An argument that is passed by value may be larger than a callee that takes its address can tell.
-static void widen_open_callee(Analysis *analysis, const Site *site) {
-    if (site->summary && site->summary->stack.open_bytes && !site->summary->variadic) {
-        StackInputs *stack = &analysis->summaries[site->callee].stack;
-        stack->open_bytes = AB_MAX(stack->open_bytes, ab_align_up(site->stack_room, WORD_BYTES));
-    }
-}
-
 // Passes on what is needed of the values from `first` that come in together: on entry, or from a
 // call.
 static void demand_inflows(Linker *linker, ValueId first) {
@@ -414,12 +381,14 @@ static void link_demands(Analysis *analysis, Body *body) {
     for (size_t i = 0; i < AB_COUNT(linker.blank.words); i++)
         linker.blank.words[i] &= ~body->roles->passed.words[i];
     ab_need_effects(&linker.needs, body->frame.is_save);
-    for (uint32_t i = 0; i < values->crossings.count; i++) {
+    for (uint32_t i = 0; i < values->crossings.count; i++)
         ab_need_layout(&linker.needs, &body->sites[i]);
-        widen_open_callee(analysis, &body->sites[i]);
-    }
-    if (guesses)
+    if (guesses) {
         ab_gather_evidence(analysis, body, &linker.needs);
+    } else {
+        ab_note_passed_stack(analysis, body);
+        analysis->sees_vectors |= ab_passes_vectors(body, &linker.needs, 1);
+    }
     const VariableSet outputs = possible_outputs(analysis, body);
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         if (body->sites[i].crossing->instr->op != IL_RET)
@@ -446,18 +415,40 @@ static void demand_results(Analysis *analysis, uint32_t index) {
         ab_variables_add(&results, roles->returned_pointer);
     for (uint32_t i = 0; procedure->declared && i < procedure->declared->outputs.count; i++)
         ab_variables_add(&results, procedure->declared->outputs.items[i].variable);
+    VariableSet possible = {0};
     for (Queue queue = 0; queue < QUEUE_COUNT && !procedure->declared; queue++)
         for (uint32_t i = 0; i < roles->results[queue].count; i++) {
             const uint32_t variable = roles->results[queue].items[i];
-            if (ab_variables_have(&summary->produces, variable))
-                ab_variables_add(&results, variable);
-            else if (!ab_variables_have(&roles->is_argument, variable))
+            if (!ab_variables_have(&summary->produces, variable) &&
+                !ab_variables_have(&roles->is_argument, variable))
                 break;
+            ab_add_carrier(roles, &possible, variable);
         }
+    for (size_t i = 0; i < AB_COUNT(results.words); i++)
+        results.words[i] |= possible.words[i] & summary->produces.words[i];
     EACH_VARIABLE(variable, &results)
     if (ab_variables_have(&summary->changes, variable))
         ab_demand_port(&analysis->ports, ab_port(&analysis->ports, index, OUTPUT, variable),
                        DEMAND_ALL);
+}
+
+// What replaces a procedure may read arguments that it does not.
+static void demand_arguments(Analysis *analysis, uint32_t index) {
+    const Procedure *procedure = &analysis->subject->procedures[index];
+    const Layout *declared = procedure->declared;
+    const Roles *roles = procedure->roles;
+    VariableSet inputs = {0};
+    if (!declared || declared->placement.variadic) {
+        inputs = ab_argument_variables(roles);
+        if (roles->float_count != NO_VARIABLE)
+            ab_variables_add(&inputs, roles->float_count);
+        if (roles->result_pointer != NO_VARIABLE)
+            ab_variables_add(&inputs, roles->result_pointer);
+    }
+    for (uint32_t i = 0; declared && i < declared->inputs.count; i++)
+        ab_variables_add(&inputs, declared->inputs.items[i].variable);
+    EACH_VARIABLE(variable, &inputs)
+    ab_demand_port(&analysis->ports, ab_port(&analysis->ports, index, INPUT, variable), DEMAND_ALL);
 }
 
 // Node 0 leads to every procedure, whose node is one more than its index.
@@ -510,11 +501,13 @@ static void link_procedures(Analysis *analysis, Arena *scratch, const Progress *
             summarise(analysis, body);
         else if (procedure->is_visible)
             demand_results(analysis, index);
+        if (ab_may_be_another(analysis, index))
+            demand_arguments(analysis, index);
         link_demands(analysis, body);
     }
 }
 
-Analysis *ab_analyse(const Subject *subject, Aim aim, const Progress *progress) {
+static Analysis *analyse(const Subject *subject, Aim aim, const Progress *progress) {
     Guard guard;
     if (AB_FAILED(&guard))
         ab_fail_again();
@@ -527,7 +520,7 @@ Analysis *ab_analyse(const Subject *subject, Aim aim, const Progress *progress) 
                            AB_NEW_ARRAY(arena, Summary, subject->count),
                            ab_ports_new(arena, subject->count),
                            callees_first(subject, &graph),
-                           NULL};
+                           .evidence = NULL};
     ab_find_pops(analysis, scratch);
     if (aim == AIM_BEHAVIOUR)
         solve_summaries(analysis, &graph, &guard.scratch, scratch);
@@ -536,6 +529,20 @@ Analysis *ab_analyse(const Subject *subject, Aim aim, const Progress *progress) 
     link_procedures(analysis, scratch, progress);
     if (aim == AIM_SIGNATURES)
         ab_weigh_evidence(analysis);
+    else
+        ab_widen_open_inputs(analysis);
     ab_guard_leave(&guard);
     return analysis;
+}
+
+// Upper lanes would double the floating-point formals, so they are passed only where there are
+// vectors.
+Analysis *ab_analyse(const Subject *subject, Aim aim, const Progress *progress) {
+    Analysis *analysis = analyse(subject, aim, progress);
+    if (!analysis->sees_vectors)
+        return analysis;
+    ab_pass_upper_lanes(subject->roles);
+    for (uint32_t i = 0; i < subject->other_roles.count; i++)
+        ab_pass_upper_lanes(subject->other_roles.items[i]);
+    return analyse(subject, aim, progress);
 }

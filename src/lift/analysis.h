@@ -58,6 +58,11 @@ typedef struct Analysis {
     Ports ports;
     Nodes order;               // the procedures, callees first
     struct Evidence *evidence; // by procedure, for AIM_SIGNATURES
+
+    // For AIM_BEHAVIOUR.
+    bool sees_vectors;            // passed in registers, anywhere
+    uint32_t most_passed_unseen;  // on the stack, through a pointer
+    AB_ARRAY(CfgEdge) open_jumps; // tail calls that pass open stack inputs on
 } Analysis;
 
 // `progress` is optional, and counts procedures.
@@ -83,8 +88,9 @@ typedef struct Site {
 
 typedef struct Frame {
     StackInputs inputs;
-    int32_t top;   // no access at a known offset ends above this
-    bool *is_save; // by value: a store that nothing reads but a load that is followed
+    int32_t top;         // no access at a known offset ends above this
+    bool *is_save;       // by value: a store that nothing reads but a load that is followed
+    bool changes_inputs; // it may store among its stack arguments
     bool variadic;
     uint8_t named[QUEUE_FLOAT + 1];
 } Frame;
@@ -119,8 +125,20 @@ void ab_find_save_area(Body *body);
 // For ab_read_frame: counts as saves the stores of a vector's upper lanes that nothing needs.
 void ab_find_unread_spills(Body *body);
 
-// Whether a whole vector seems to pass to or from code that is not seen and has no prototype.
-bool ab_shares_a_vector(const Body *body);
+// Whether a vector seems to pass into or out of the body, or one of its calls, with this lane
+// in use. `needs` has at least those of its effects.
+bool ab_passes_vectors(Body *body, const Needs *needs, uint32_t lane);
+
+// open_stack.c: notes how much the body's calls may pass to procedures whose stack inputs are open,
+// and after all bodies makes those large enough.
+void ab_note_passed_stack(Analysis *analysis, const Body *body);
+void ab_widen_open_inputs(Analysis *analysis);
+
+// Whether another file's definition may answer the calls that are seen.
+static inline bool ab_may_be_another(const Analysis *analysis, uint32_t index) {
+    const Procedure *procedure = &analysis->subject->procedures[index];
+    return analysis->aim == AIM_BEHAVIOUR && procedure->may_be_replaced && procedure->is_called;
+}
 
 // Whether a value is only what a call happened to leave in a register.
 bool ab_is_debris(const Body *body, ValueId id);
@@ -133,6 +151,9 @@ bool ab_may_be_leftover(Body *body, ValueId id);
 
 // Whether the machine instruction that `instr` belongs to assigns the variable.
 bool ab_also_assigns(const IlFunction *function, const IlInstr *instr, uint32_t variable);
+
+// All that may carry arguments, but for those with a purpose of their own.
+VariableSet ab_argument_variables(const Roles *roles);
 
 // The variables that an open call is given, beyond its layout's.
 VariableSet ab_default_inputs(const Body *body, const Site *site);

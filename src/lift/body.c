@@ -152,12 +152,17 @@ bool ab_also_assigns(const IlFunction *function, const IlInstr *instr, uint32_t 
     return false;
 }
 
+VariableSet ab_argument_variables(const Roles *roles) {
+    VariableSet set = roles->pinned;
+    for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++)
+        for (uint32_t i = 0; i < roles->arguments[queue].count; i++)
+            ab_add_carrier(roles, &set, roles->arguments[queue].items[i]);
+    return set;
+}
+
 VariableSet ab_default_inputs(const Body *body, const Site *site) {
     const Roles *roles = site->roles;
-    VariableSet set = roles->pinned;
-    for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT && site->is_open; queue++)
-        for (uint32_t i = 0; i < roles->arguments[queue].count; i++)
-            ab_variables_add(&set, roles->arguments[queue].items[i]);
+    VariableSet set = site->is_open ? ab_argument_variables(roles) : roles->pinned;
     if (!site->layout && roles->result_pointer != NO_VARIABLE)
         ab_variables_add(&set, roles->result_pointer);
     if (!site->layout && roles->env != NO_VARIABLE)

@@ -1,5 +1,7 @@
 // Makes IL of a binary's data. Code may reach any part of a section from any other, so a section
 // stays whole: it is cut only where an exported name starts, and its pieces are laid side by side.
+// In a linked file nothing says which section an address was made from, as for `array[i - 300]`, so
+// all of them stay together, as one that can be written.
 #include "lift/listing.h"
 
 #include "il/build.h"
@@ -12,8 +14,8 @@ typedef struct DataWriter {
     IlModule *module;
     bool *is_used;
     bool has_pointers;    // in read-only sections
-    bool keeps_distances; // one read-only section holds offsets to another
-    Address end;          // of the last read-only section
+    bool keeps_distances; // in an object: one read-only section holds offsets to another
+    Address end;          // of the last section that keeps its distance
 } DataWriter;
 
 bool ab_is_exported(const Binary *binary, const BinarySymbol *symbol) {
@@ -39,9 +41,16 @@ static Address end_of(const BinarySection *section) {
     return section->address + section->size;
 }
 
-static bool is_run_by_loader(const BinarySection *section) {
-    return ab_has_prefix(section->name, ".init_array") ||
-           ab_has_prefix(section->name, ".fini_array");
+// The linker gathers these by their names. One that is named as in C gets `__start_NAME`.
+static bool keeps_its_name(const DataWriter *w, const BinarySection *section) {
+    return ab_is_run_by_loader(section) ||
+           (w->binary->kind == BINARY_RELOCATABLE && section->kind == BINARY_DATA &&
+            section->name[0] != '.');
+}
+
+static bool is_in_image(const DataWriter *w, const BinarySection *section) {
+    return w->binary->kind != BINARY_RELOCATABLE && !ab_is_run_by_loader(section) &&
+           !section->is_thread_local;
 }
 
 // An executable's own names would meet those of the C library's start-up code.
@@ -63,7 +72,8 @@ static bool next_pointer(const DataWriter *w, const BinarySection *section, Addr
         *found =
             (BinaryRelocation){word, ab_pointer_at(w->binary, word), FIELD_ABSOLUTE, WORD_BYTES, 0};
         *at = word + WORD_BYTES;
-        if (found->target != NO_ADDRESS)
+        if (found->target != NO_ADDRESS &&
+            ab_section_at(w->binary, found->target)->kind != BINARY_METADATA)
             return true;
     }
     if (next) {
@@ -106,7 +116,8 @@ static void use_targets(DataWriter *w, IndexList *waiting, const BinarySection *
         if (field.kind == FIELD_ABSOLUTE && other) {
             const IlConstant target = ab_constant_for(w->translator, field.target);
             w->has_pointers |= !section->is_writable && target.symbol;
-            if (ab_symbol_section(w->translator, target.symbol))
+            other = ab_symbol_section(w->translator, target.symbol);
+            if (other)
                 use_section(w, waiting, other);
         } else if (field.kind == FIELD_RELATIVE && other && other != section &&
                    other->kind == BINARY_DATA) {
@@ -124,8 +135,13 @@ static void choose_sections(DataWriter *w, bool is_whole) {
         if (is_exported_data(w, &binary->symbols.items[i], section))
             w->is_used[section - binary->sections.items] = true;
     }
+    bool uses_image = is_whole;
+    for (uint32_t i = 0; i < binary->sections.count; i++)
+        uses_image |= w->is_used[i];
     for (uint32_t i = 0; i < binary->sections.count; i++) {
-        w->is_used[i] |= is_whole && is_run_by_loader(&binary->sections.items[i]);
+        const BinarySection *section = &binary->sections.items[i];
+        w->is_used[i] |= (is_whole && keeps_its_name(w, section)) ||
+                         (uses_image && section->kind == BINARY_DATA && is_in_image(w, section));
         if (w->is_used[i])
             AB_PUSH(w->module->arena, &waiting, i);
     }
@@ -161,10 +177,12 @@ static void add_contents(const DataWriter *w, IlData *data, const BinarySection 
 }
 
 static const char *output_section(const DataWriter *w, const BinarySection *section) {
-    if (is_run_by_loader(section))
+    if (keeps_its_name(w, section))
         return section->name;
     if (section->is_thread_local)
         return section->bytes ? ".tdata" : ".tbss";
+    if (is_in_image(w, section))
+        return ".data";
     if (section->is_writable)
         return section->bytes ? ".data" : ".bss";
     return w->has_pointers ? ".data.rel.ro" : ".rodata";
@@ -180,7 +198,8 @@ static IlData *start_piece(const DataWriter *w, const BinarySection *section, ui
 
 // Returns the alignment that the section still needs.
 static uint32_t keep_distance(DataWriter *w, const BinarySection *section) {
-    if (!w->keeps_distances || section->is_writable || is_run_by_loader(section))
+    if (!is_in_image(w, section) &&
+        (!w->keeps_distances || section->is_writable || keeps_its_name(w, section)))
         return AB_MIN(AB_MAX(section->align, 1U), (uint32_t)MOST_ALIGN);
     const char *name = ab_format(w->module->arena, "gap.%u", w->module->symbols.count);
     IlData *gap =
@@ -192,6 +211,15 @@ static uint32_t keep_distance(DataWriter *w, const BinarySection *section) {
     return 1;
 }
 
+// Code that uses weak data has given it its name already.
+static bool is_name_taken(const DataWriter *w, const BinarySymbol *symbol) {
+    if (!ab_table_find(&w->module->symbol_table, ab_text(symbol->name)))
+        return false;
+    const uint32_t known = ab_il_symbol(w->module, ab_text(symbol->name));
+    return !symbol->is_weak || ab_il_symbol_at(w->module, known)->data ||
+           !ab_symbol_section(w->translator, known);
+}
+
 static void define_section(DataWriter *w, const BinarySection *section,
                            const BinarySymbol **symbols) {
     const BinarySymbol *const last = w->binary->symbols.items + w->binary->symbols.count;
@@ -201,7 +229,7 @@ static void define_section(DataWriter *w, const BinarySection *section,
     for (; *symbols < last && (*symbols)->address < end_of(section); ++*symbols) {
         const BinarySymbol *symbol = *symbols;
         if (symbol->address < start || !is_exported_data(w, symbol, section) ||
-            ab_table_find(&w->module->symbol_table, ab_text(symbol->name)))
+            is_name_taken(w, symbol))
             continue;
         add_contents(w, piece, section, start, symbol->address);
         start = symbol->address;

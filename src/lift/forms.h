@@ -15,6 +15,7 @@ typedef struct Interface {
     uint32_t stack_bytes;  // ...or the size of the one input that holds them all
     uint64_t result_words; // a bit for each that is an output
     uint32_t pops;
+    bool is_in_place; // of a tail call: its stack inputs are its caller's own, unchanged
 } Interface;
 
 Interface ab_interface_of(const Analysis *analysis, uint32_t procedure);
@@ -42,11 +43,14 @@ typedef struct Residue {
     bool *is_kept;    // by instruction
     Interface *calls; // by crossing
     bool has_frame;
-    bool *grows_stack;    // by instruction: it makes room for alloca
+    bool *grows_stack;    // by instruction: the stack pointer may now be below the frame. Or NULL
     const char *obstacle; // why the result cannot do what the machine did, or NULL
 } Residue;
 
 Residue ab_residue_of(Body *body, const Interface *own);
+
+// For ab_residue_of: all obstacles but those of a stack that grows. `needs` are the whole body's.
+const char *ab_obstacle_of(Body *body, const Interface *own, const Needs *needs);
 
 // The result is in `arena`, and still belongs to the subject's module, whose globals it does not
 // use.

@@ -100,13 +100,16 @@ static void read_access(FrameReader *r, const StackAccess *access) {
     if (access->base != r->values->entry_stack)
         return;
     frame->top = AB_MAX(frame->top, end);
+    frame->changes_inputs |= access->use == STACK_STORE && end > 0;
     if (access->use == STACK_STORE && r->roles->has_stack_results && !r->guesses)
         give(&frame->inputs, AB_MAX(access->offset, r->home), end);
-    if (access->use == STACK_LOAD && ab_value(r->values, access->by)->kind != VALUE_RELOADED)
+    if (access->use == STACK_LOAD && ab_value(r->values, access->by)->kind != VALUE_RELOADED) {
         take(&frame->inputs, AB_MAX(access->offset, r->home), end);
-    else if (access->use >= STACK_ADDRESS_STORED && !r->guesses &&
-             displaced_offset(r, access) >= r->roles->entry_offset)
+    } else if (access->use >= STACK_ADDRESS_STORED && !r->guesses &&
+               displaced_offset(r, access) >= r->roles->entry_offset) {
         open_inputs(r);
+        frame->changes_inputs = true;
+    }
 }
 
 // ---- Arguments that it passes ----
@@ -155,8 +158,10 @@ static uint32_t read_site(const FrameReader *r, Site *site, const Value *pointer
     if (site->crossing->instr->op == IL_TAILCALL) {
         pass_on(r, site);
         const StackInputs *own = &r->body->frame.inputs;
+        const uint32_t open = AB_MAX(
+            own->open_bytes, r->body->analysis->summaries[r->body->procedure].stack.open_bytes);
         if (site->is_open)
-            site->stack_bytes = AB_MAX(own->open_bytes, AB_MAX(own->bytes, site->stack_bytes));
+            site->stack_bytes = AB_MAX(open, AB_MAX(own->bytes, site->stack_bytes));
         return 0;
     }
     if (!site->is_open && !(site->summary && site->summary->stack.open_bytes))
@@ -292,6 +297,8 @@ void ab_read_frame(Body *body) {
     for (uint32_t i = 0; i < r.entry_stores.count; i++)
         body->frame.is_save[r.entry_stores.items[i]->by] =
             seems_a_save(&r, r.entry_stores.items[i]);
+    if (ab_may_be_another(body->analysis, body->procedure))
+        open_inputs(&r);
     read_sites(&r);
     expose_to_accesses(&r);
     if (r.guesses)

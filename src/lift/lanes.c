@@ -82,56 +82,74 @@ void ab_find_unread_spills(Body *body) {
 // ---- Vectors that cross ----
 
 // Whether a lane was filled on purpose, though no instruction reads it. Code for a scalar only
-// copies, masks and zeroes the upper lanes, with masks from constant addresses.
+// copies, masks and zeroes the upper lanes.
 static bool is_filled_for_others(const Values *values, ValueId id) {
     const Value *value = ab_value(values, id);
     IlConstant constant;
-    if (value->kind != VALUE_COMPUTED || value->is_read || ab_value_constant(values, id, &constant))
+    if ((value->kind != VALUE_COMPUTED && value->kind != VALUE_RELOADED) || value->is_read)
         return false;
+    if (ab_value_constant(values, id, &constant))
+        return constant.bits || constant.symbol;
     const Value *source = ab_value(values, value->same);
     if (source->kind != VALUE_COMPUTED)
-        return false;
+        return value->kind == VALUE_RELOADED;
     const IlOp op = ab_value_instr(values, source)->op;
-    if (op == IL_LOAD)
-        return !ab_value(values, source->operands[0])->base &&
-               !ab_operand_constant(values, source, 0, &constant);
-    return op == IL_ADD || op == IL_SUB || op == IL_MUL;
+    return op != IL_AND && op != IL_XOR;
 }
 
-static bool fills_first_vector(const Body *body, const VariableList *queue, const ValueId *cells) {
-    const Roles *roles = body->roles;
-    if (queue->count == 0)
-        return false;
-    const uint32_t upper = roles->variables[ab_global_of(roles, queue->items[0])->reg][1];
-    return is_filled_for_others(body->values, ab_value_in(body->values, cells, upper));
+static bool fills_vector(Body *body, const VariableList *queue, const ValueId *cells,
+                         uint32_t lane) {
+    enum { MAX_LEAVES = 16 };
+    for (uint32_t i = 0; i < queue->count; i++) {
+        const Reg reg = ab_global_of(body->roles, queue->items[i])->reg;
+        const ValueId id = ab_value_in(body->values, cells, body->roles->variables[reg][lane]);
+        EACH_LEAF (leaf, &body->walk, id, MAX_LEAVES)
+            if (is_filled_for_others(body->values, leaf))
+                return true;
+    }
+    return false;
 }
 
-// Whether the instruction keeps, outside the frame, an upper lane that a stranger returned.
-static bool stores_returned_lane(const Body *body, const Value *effect) {
-    const Values *values = body->values;
-    if (effect->kind != VALUE_EFFECT || ab_value_instr(values, effect)->op != IL_STOREL ||
-        ab_value(values, effect->operands[1])->base)
-        return false;
-    const Value *word = ab_value(values, ab_value(values, effect->operands[0])->same);
-    return word->kind == VALUE_RETURNED && !body->sites[word->at].summary &&
-           !body->sites[word->at].layout &&
-           is_upper_lane(body, ab_il_global_ref(values->variable_of[word->cell]));
+static bool has_lane(const Body *body, const CarriedList *list, uint32_t lane) {
+    for (uint32_t i = 0; i < list->count; i++)
+        if (ab_global_of(body->roles, list->items[i].variable)->lane == lane)
+            return true;
+    return false;
 }
 
-bool ab_shares_a_vector(const Body *body) {
-    const Values *values = body->values;
+static bool gives_vector(Body *body, const Site *site, uint32_t lane) {
+    const bool is_return = site->crossing->instr->op == IL_RET;
     const Procedure *procedure = &body->analysis->subject->procedures[body->procedure];
-    for (uint32_t i = 0; i < values->crossings.count; i++) {
-        const Site *site = &body->sites[i];
-        const bool is_return = site->crossing->instr->op == IL_RET;
-        const VariableList *queues = is_return ? site->roles->results : site->roles->arguments;
-        if ((is_return ? procedure->is_visible && !procedure->declared
-                       : !site->summary && !site->layout) &&
-            fills_first_vector(body, &queues[QUEUE_FLOAT], site->crossing->before))
+    const Layout *layout = is_return ? procedure->declared : site->layout;
+    if (layout && (has_lane(body, &layout->inputs, lane) || has_lane(body, &layout->outputs, lane)))
+        return true;
+    const VariableList *queues = is_return ? site->roles->results : site->roles->arguments;
+    return (is_return ? procedure->is_visible && !layout : site->is_open) &&
+           fills_vector(body, &queues[QUEUE_FLOAT], site->crossing->before, lane);
+}
+
+static bool takes_vector(const Body *body, const Value *value, uint32_t lane) {
+    const uint32_t variable = body->values->variable_of[value->cell];
+    if (variable == NO_VARIABLE || ab_global_of(body->roles, variable)->lane != lane)
+        return false;
+    if (value->kind == VALUE_ENTRY)
+        return ab_variables_have(&body->roles->is_argument, variable) &&
+               (lane == 1 || body->analysis->subject->procedures[body->procedure].is_visible);
+    const Site *site = &body->sites[value->at];
+    return !site->layout && (lane == 1 || !site->summary) &&
+           ab_variables_have(&site->roles->is_result, variable);
+}
+
+bool ab_passes_vectors(Body *body, const Needs *needs, uint32_t lane) {
+    const Values *values = body->values;
+    for (uint32_t i = 0; i < values->crossings.count; i++)
+        if (gives_vector(body, &body->sites[i], lane))
+            return true;
+    for (ValueId id = 1; id < values->all.count; id++) {
+        const Value *value = ab_value(values, id);
+        if (needs->of[id] && (value->kind == VALUE_ENTRY || value->kind == VALUE_RETURNED) &&
+            takes_vector(body, value, lane))
             return true;
     }
-    for (ValueId id = 1; id < values->all.count; id++)
-        if (stores_returned_lane(body, ab_value(values, id)))
-            return true;
     return false;
 }

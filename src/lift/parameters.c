@@ -19,9 +19,9 @@ typedef struct Rewriter {
     IlRef locals[MAX_VARIABLES];
     uint32_t *crossing_of; // by instruction
     IlRef top;             // of the frame
+    IlRef floor;           // its bottom, if it grows
     int32_t below;         // the frame's bytes under its top...
     int32_t above;         // ...and over it
-    int32_t slack;         // on each side of what alloca gives
 } Rewriter;
 
 static IlRef local_of(Rewriter *r, uint32_t variable) {
@@ -57,7 +57,6 @@ static void measure_frame(Rewriter *r) {
         AB_MAX(r->own.stack_bytes, r->body->analysis->summaries[r->body->procedure].stack.bytes);
     r->below = (int32_t)ab_align_up((uint32_t)-values->lowest + red_zone, FRAME_ALIGN);
     r->above = AB_MAX(r->body->frame.top, (int32_t)AB_MAX(taken, stack->home));
-    int32_t most_passed = 0;
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         const Interface *call = &r->residue.calls[i];
         const int32_t words = call->stack_words ? 64 - __builtin_clzll(call->stack_words) : 0;
@@ -66,11 +65,9 @@ static void measure_frame(Rewriter *r) {
         const Value *pointer =
             ab_value(values, ab_value_in(values, values->crossings.items[i].before,
                                          r->roles->stack_pointer));
-        most_passed = AB_MAX(most_passed, passed);
-        if (passed)
+        if (passed && !call->is_in_place)
             r->above = AB_MAX(r->above, pointer->offset + passed + WORD_BYTES);
     }
-    r->slack = r->below + (int32_t)ab_align_up((uint32_t)most_passed + FRAME_ALIGN, FRAME_ALIGN);
 }
 
 // The stack arguments are copied to its top, where the code expects them.
@@ -80,8 +77,16 @@ static void make_frame(Rewriter *r) {
     const IlRef frame = ab_il_named_temp(function, IL_L, ab_text("frame"));
     const IlRef top = r->top = ab_il_named_temp(function, IL_L, ab_text(FRAME_TOP_NAME));
     const uint32_t size = ab_align_up((uint32_t)(r->below + r->above), FRAME_ALIGN);
-    ab_il_assign(b, frame, IL_ALLOC, IL_L, ab_il_number(function, size), ab_il_small(FRAME_ALIGN));
+    if (r->residue.grows_stack)
+        ab_il_assign(b, frame, IL_GROW, IL_L, ab_il_number(function, size), IL_NONE);
+    else
+        ab_il_assign(b, frame, IL_ALLOC, IL_L, ab_il_number(function, size),
+                     ab_il_small(FRAME_ALIGN));
     ab_il_assign(b, top, IL_ADD, IL_L, frame, ab_il_number(function, r->below));
+    if (r->residue.grows_stack) {
+        r->floor = ab_il_named_temp(function, IL_L, ab_text("floor"));
+        ab_il_assign(b, r->floor, IL_COPY, IL_L, frame, IL_NONE);
+    }
     const IlRef *input = function->params + r->formals.variables[INPUT].count;
     for (uint32_t word = 0; word < MAX_STACK_WORDS; word++)
         if (r->own.stack_words >> word & 1)
@@ -92,13 +97,16 @@ static void make_frame(Rewriter *r) {
                  ab_il_small(r->roles->entry_offset));
 }
 
-// Code goes on using the stack on both sides of what it took: below for arguments that it pushes,
-// and above for those that it stores.
-static void grow_stack(Rewriter *r, const IlInstr *subtraction) {
-    const IlRef size = offset_from(r, localised(r, subtraction->args[1]), 2 * (int64_t)r->slack);
-    const IlRef room = ab_il_value(&r->b, IL_ALLOC, IL_L, size, ab_il_small(FRAME_ALIGN));
-    ab_il_assign(&r->b, localised(r, subtraction->to), IL_ADD, IL_L, room,
-                 ab_il_number(r->b.function, r->slack));
+// The frame grows downward as the stack did, since code may reach one array from the end of
+// another. It keeps the room below the stack pointer that it had at first, for pushes and the red
+// zone.
+static void grow_frame(Rewriter *r) {
+    IlBuilder *b = &r->b;
+    const IlRef wanted = offset_from(r, local_of(r, r->roles->stack_pointer), -r->below);
+    const IlRef is_short = ab_il_test(b, IL_CULT, IL_L, wanted, r->floor);
+    const IlRef lack = ab_il_value(b, IL_SUB, IL_L, r->floor, wanted);
+    const IlRef size = ab_il_value3(b, IL_SELECT, IL_L, is_short, lack, ab_il_small(0));
+    ab_il_assign(b, r->floor, IL_GROW, IL_L, size, IL_NONE);
 }
 
 // ---- Marks ----
@@ -114,8 +122,8 @@ static const Convention *mark_of_definition(const Body *body) {
     const Subject *subject = body->analysis->subject;
     if (!subject->program || subject->other_roles.count == 0)
         return NULL;
-    const bool is_assumed = body->roles == subject->roles &&
-                            !subject->program->routines.items[body->procedure].is_address_taken;
+    const bool is_assumed =
+        body->roles == subject->roles && !subject->procedures[body->procedure].is_address_taken;
     return is_assumed ? NULL : body->roles->convention;
 }
 
@@ -150,7 +158,8 @@ static bool is_conventional(const Roles *roles, const Interface *interface) {
 
 // A jump can stay one if the callee leaves each output where the procedure's caller looks for it.
 static bool stays_a_jump(const Rewriter *r, const Site *site, const Interface *call) {
-    return site->roles == r->roles && !call->stack_words && !call->stack_bytes && !call->pops &&
+    return site->roles == r->roles &&
+           (call->is_in_place || !(call->stack_words || call->stack_bytes || call->pops)) &&
            !r->own.pops && !r->own.result_words && is_conventional(r->roles, call) &&
            is_conventional(r->roles, &r->own) &&
            memcmp(&call->variables[OUTPUT], &r->own.variables[OUTPUT], sizeof(VariableSet)) == 0;
@@ -165,12 +174,17 @@ static IlRef *arguments_of(Rewriter *r, const IlInstr *instr, const Interface *c
                            const Formals *formals) {
     IlRef *arguments = locals_of(r, &formals->variables[INPUT], formals->signature.param_count);
     uint32_t next = formals->variables[INPUT].count;
-    for (int32_t word = 0; word < MAX_STACK_WORDS; word++)
+    const IlRef *own = r->b.function->params + r->formals.variables[INPUT].count;
+    for (int32_t word = 0; word < MAX_STACK_WORDS; word++) {
         if (call->stack_words >> word & 1)
             arguments[next++] =
-                ab_il_value(&r->b, IL_LOAD, IL_L, stack_word(r, instr, word), IL_NONE);
+                call->is_in_place
+                    ? *own
+                    : ab_il_value(&r->b, IL_LOAD, IL_L, stack_word(r, instr, word), IL_NONE);
+        own += r->own.stack_words >> word & 1;
+    }
     while (next < formals->signature.param_count)
-        arguments[next++] = stack_word(r, instr, 0);
+        arguments[next++] = call->is_in_place ? *own : stack_word(r, instr, 0);
     return arguments;
 }
 
@@ -227,10 +241,10 @@ static void rewrite_block(Rewriter *r, uint32_t block) {
             rewrite_return(r);
         else if (instr->op == IL_CALL || instr->op == IL_TAILCALL)
             rewrite_call(r, instr, r->crossing_of[at]);
-        else if (r->residue.grows_stack[at])
-            grow_stack(r, instr);
         else if (r->residue.is_kept[at] || ab_il_is(instr->op, IL_ENDS))
             rewrite_plain(r, instr);
+        if (r->residue.grows_stack && r->residue.grows_stack[at])
+            grow_frame(r);
     }
 }
 
@@ -271,7 +285,8 @@ static void free_names(IlFunction *function) {
         IlTemp *temp = &function->temps.items[i];
         const Text name = {temp->name, temp->name_length};
         if (name.length >= 3 && (ab_text_is((Text){name.start + name.length - 3, 3}, "_in") ||
-                                 ab_text_is(name, FRAME_TOP_NAME) || ab_text_is(name, "frame")))
+                                 ab_text_is(name, FRAME_TOP_NAME) || ab_text_is(name, "frame") ||
+                                 ab_text_is(name, "floor")))
             temp->name_length = 0;
     }
 }

@@ -199,6 +199,21 @@ static void find_kept(Inverter *v, uint32_t block, const Nodes *live_in, Nodes l
     }
 }
 
+// Whether each argument on the stack is the function's own input of the same name.
+static bool passes_own_stack(const Inverter *v, const IlSignature *signature,
+                             const IlRef *arguments) {
+    const IlSignature *own = &v->old->signature;
+    for (uint32_t i = 0; i < signature->param_count; i++) {
+        bool is_own = ab_il_place_of(&signature->params[i]).kind == IL_PLACE_GLOBAL;
+        for (uint32_t j = 0; j < own->param_count && !is_own; j++)
+            is_own = arguments[i] == v->old->params[j] &&
+                     ab_text_equal(own->params[j].name, signature->params[i].name);
+        if (!is_own)
+            return false;
+    }
+    return true;
+}
+
 // Puts the stack arguments in new room, unless they are at the stack pointer already. Returns its
 // size.
 static int64_t push_arguments(Inverter *v, const IlSignature *signature, const IlRef *arguments) {
@@ -236,10 +251,11 @@ static void invert_call(Inverter *v, const IlInstr *call) {
     Moves before = {0}, after = {0};
     for (uint32_t i = 0; i < kept->count; i++)
         keep(v, &after, kept->items[i].to, NULL);
-    const int64_t room = push_arguments(v, signature, uses + 1);
+    const bool is_in_place = call->op == IL_TAILCALL && passes_own_stack(v, signature, uses + 1);
+    const int64_t room = is_in_place ? 0 : push_arguments(v, signature, uses + 1);
     if (room && call->op == IL_TAILCALL)
         ab_fail_at(ab_il_location(v->module, call->at),
-                   "a tail call with arguments on the stack has no inverse; make it a call");
+                   "a tail call with new arguments on the stack has no inverse; make it a call");
     for (uint32_t i = 0; i < signature->param_count; i++)
         if (ab_il_place_of(&signature->params[i]).kind == IL_PLACE_GLOBAL)
             add_move(v, &before, register_of(v, &signature->params[i]), renamed(v, uses[i + 1]),
@@ -276,10 +292,11 @@ static void invert_return(Inverter *v, const IlInstr *instr) {
 
 // ---- Entry ----
 
-// The `alloc` whose top the next instruction names, or NULL.
+// The `alloc` or `grow` whose top the next instruction names, or NULL.
 static const IlInstr *find_frame(const IlFunction *function) {
     IL_EACH_INSTR (instr, function, 0) {
-        if (instr->op != IL_ALLOC || instr[1].op != IL_ADD || instr[1].args[0] != instr->to)
+        if ((instr->op != IL_ALLOC && instr->op != IL_GROW) || instr[1].op != IL_ADD ||
+            instr[1].args[0] != instr->to)
             continue;
         const IlTemp *top = &function->temps.items[ab_il_index(instr[1].to)];
         if (ab_text_is((Text){top->name ? top->name : "", top->name_length}, FRAME_TOP_NAME) &&
@@ -414,7 +431,7 @@ static void invert_body(Inverter *v) {
                 invert_call(v, instr);
             else if (instr->op == IL_RET)
                 invert_return(v, instr);
-            else
+            else if (!frame || instr->op != IL_GROW) // the real stack needs no help to grow
                 invert_plain(v, instr);
         }
     }

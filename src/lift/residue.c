@@ -26,19 +26,17 @@ static Interface interface_of_stranger(const Body *body, const Site *site) {
     return interface;
 }
 
-// Without its code, that is known only from a prototype, and only of what it pops.
-static bool may_change_stack_unseen(const Site *site) {
-    if (site->summary)
-        return false;
-    if (!site->layout)
-        return site->roles->has_stack_results || ab_popped_by(site) == UNKNOWN_POPS;
-    const abide_value *result = &site->layout->placement.result;
-    return !result->indirect && result->piece_count && result->pieces->where == ABIDE_ON_STACK;
-}
-
 static void need_variables(Sifter *s, const VariableSet *variables, const ValueId *cells) {
     EACH_VARIABLE(variable, variables)
     ab_need(&s->needs, ab_value_in(s->values, cells, variable), DEMAND_ALL);
+}
+
+// Whether a tail call's arguments on the stack are the procedure's own, as it was given them.
+static bool is_in_place(const Body *body, const Crossing *crossing, const Interface *own,
+                        const Interface *call) {
+    return crossing->instr->op == IL_TAILCALL && !body->frame.changes_inputs && !call->pops &&
+           !call->result_words && !(call->stack_words & ~own->stack_words) &&
+           (!call->stack_bytes || call->stack_bytes == own->stack_bytes);
 }
 
 static void need_crossing(Sifter *s, uint32_t index, const Interface *own) {
@@ -52,9 +50,8 @@ static void need_crossing(Sifter *s, uint32_t index, const Interface *own) {
     *call = site->summary ? ab_whole_interface_of(s->body->analysis, site->callee)
                           : interface_of_stranger(s->body, site);
     need_variables(s, &call->variables[INPUT], crossing->before);
-    if (may_change_stack_unseen(site))
-        s->residue.obstacle = "a callee that may pop the stack, or leave its result there";
-    if (call->stack_words || call->stack_bytes || call->pops)
+    call->is_in_place = is_in_place(s->body, crossing, own, call);
+    if ((call->stack_words || call->stack_bytes || call->pops) && !call->is_in_place)
         ab_need(&s->needs, ab_value_in(s->values, crossing->before, s->roles->stack_pointer),
                 DEMAND_ALL);
 }
@@ -118,55 +115,32 @@ static bool compares_stack_pointer(const Sifter *s, const Value *value) {
            (instr->args[0] == pointer || instr->args[1] == pointer);
 }
 
-// Room that is made once becomes an `alloc`. In a loop, it would never be given back.
-static void find_allocas(Sifter *s) {
+// A stack pointer that comes from elsewhere than arithmetic on the stack is one that was saved.
+static bool may_lower_stack_pointer(const Sifter *s, const Value *value) {
     const Values *values = s->values;
+    if (value->kind != VALUE_COMPUTED ||
+        ab_value_instr(values, value)->to != ab_il_global_ref(s->roles->stack_pointer))
+        return false;
+    const Value *base = ab_value(values, value->base), *maker = maker_of(values, base);
+    if (base->kind == VALUE_MERGED)
+        return true;
+    return base == value && maker->kind == VALUE_COMPUTED &&
+           !ab_il_is(ab_value_instr(values, maker)->op, IL_LOADING) &&
+           (ab_value(values, maker->operands[0])->base ||
+            ab_value(values, maker->operands[1])->base);
+}
+
+// After a loop that probes a large frame, the arguments are at distances that are not known.
+static void find_growth(Sifter *s) {
+    const Values *values = s->values;
+    s->residue.grows_stack = AB_NEW_ARRAY(s->body->arena, bool, values->function->instrs.count);
     for (ValueId id = 1; id < values->all.count; id++) {
         const Value *value = ab_value(values, id);
         if (value->kind == VALUE_COMPUTED && compares_stack_pointer(s, value))
             s->residue.obstacle = "a loop that probes the stack";
-        const Value *maker = maker_of(values, value);
-        if (value->base != id || maker->kind != VALUE_COMPUTED)
-            continue;
-        const IlInstr *instr = ab_value_instr(values, maker);
-        const bool is_from_stack = ab_value(values, maker->operands[0])->base ||
-                                   ab_value(values, maker->operands[1])->base;
-        if (!is_from_stack || instr->op == IL_AND || ab_il_is(instr->op, IL_LOADING))
-            continue;
-        if (instr->op != IL_SUB || ab_value(values, maker->operands[1])->base)
-            s->residue.obstacle = "a stack pointer that cannot be followed";
-        else
-            s->residue.grows_stack[maker->at] = true;
+        if (may_lower_stack_pointer(s, value))
+            s->residue.grows_stack[value->at] = true;
     }
-    const Cfg *cfg = &values->cfg;
-    for (uint32_t block = 0; block < cfg->count && cfg->loop_of; block++)
-        IL_EACH_INSTR (instr, values->function, block)
-            if (s->residue.grows_stack[instr - values->function->instrs.items] &&
-                cfg->loop_of[block] != NO_NODE)
-                s->residue.obstacle = "a stack that grows in a loop";
-}
-
-static bool is_return_address(const Sifter *s, ValueId id) {
-    const Value *value = ab_value(s->values, ab_value(s->values, id)->same);
-    if (s->roles->link != NO_VARIABLE)
-        return ab_entry_variable(s->values, id) == s->roles->link;
-    const Value *address = ab_value(s->values, value->operands[0]);
-    return value->kind == VALUE_COMPUTED && ab_value_instr(s->values, value)->op == IL_LOAD &&
-           address->base == s->values->entry_stack && address->offset == s->roles->entry_offset;
-}
-
-static void check_exit(Sifter *s, const Crossing *exit, uint32_t pops) {
-    const Values *values = s->values;
-    const ValueId id = ab_value_in(values, exit->before, s->roles->stack_pointer);
-    const Value *pointer = ab_value(values, id);
-    const bool is_return = exit->instr->op == IL_RET;
-    const bool has_address = is_return && exit->instr->count > 0;
-    if (id && (pointer->base != values->entry_stack ||
-               ((pointer->offset != s->roles->entry_offset || (is_return && pops)) &&
-                !(is_return && pointer->offset == (int64_t)pops))))
-        s->residue.obstacle = "a stack pointer that is not restored";
-    else if (has_address && !is_return_address(s, ab_value(values, exit->effect)->operands[0]))
-        s->residue.obstacle = "a return to somewhere other than the caller";
 }
 
 Residue ab_residue_of(Body *body, const Interface *own) {
@@ -176,23 +150,17 @@ Residue ab_residue_of(Body *body, const Interface *own) {
     Sifter s = {body, values, roles, ab_needs_new(body->arena, roles, values, false),
                 .residue = {AB_NEW_ARRAY(body->arena, bool, instr_count),
                             AB_NEW_ARRAY(body->arena, Interface, values->crossings.count),
-                            .grows_stack = AB_NEW_ARRAY(body->arena, bool, instr_count)}};
+                            .grows_stack = NULL}};
     ab_need_effects(&s.needs, body->frame.is_save);
-    for (uint32_t i = 0; i < values->crossings.count; i++) {
+    for (uint32_t i = 0; i < values->crossings.count; i++)
         need_crossing(&s, i, own);
-        if (values->crossings.items[i].after)
-            check_exit(&s, &values->crossings.items[i], own->pops);
-    }
     need_reloaded_saves(&s);
     s.residue.has_frame = values->entry_stack && s.needs.of[values->entry_stack];
     if (s.residue.has_frame)
         need_stack_pointers(&s);
-    if (values->has_unknown_stack)
-        find_allocas(&s);
-    if (roles->has_stack_results && own->stack_bytes && !body->frame.variadic)
-        s.residue.obstacle = "a result that may be anywhere on the stack";
-    if (ab_shares_a_vector(body))
-        s.residue.obstacle = "a whole vector as an argument or a result";
+    s.residue.obstacle = ab_obstacle_of(body, own, &s.needs);
+    if (values->has_unknown_stack && s.residue.has_frame)
+        find_growth(&s);
     bind_results(&s);
     for (ValueId id = 1; id < values->all.count; id++) {
         const Value *value = ab_value(values, id);

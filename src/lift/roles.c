@@ -84,8 +84,8 @@ static void sort_variable(Roles *roles, uint32_t variable) {
         ab_variables_add(&roles->threaded, variable);
 }
 
-const Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention *convention,
-                          bool with_env) {
+Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention *convention,
+                    bool with_env) {
     const Architecture *architecture = convention->architecture;
     const Reg env = with_env ? convention->env : NO_REG;
     Roles *roles = AB_NEW(arena, Roles);
@@ -123,6 +123,16 @@ const Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention
     for (uint32_t variable = 0; variable < module->globals.count; variable++)
         sort_variable(roles, variable);
     return roles;
+}
+
+void ab_pass_upper_lanes(Roles *roles) {
+    const VariableSet low = roles->passed;
+    EACH_VARIABLE(variable, &low) {
+        const Reg reg = ab_global_of(roles, variable)->reg;
+        if (reg != NO_REG && roles->variables[reg][1] != NO_VARIABLE &&
+            ab_variables_have(&roles->clobbered, variable))
+            ab_variables_add(&roles->passed, roles->variables[reg][1]);
+    }
 }
 
 static void carry(Arena *arena, const Roles *roles, CarriedList *list, const abide_value *value) {

@@ -42,11 +42,22 @@ typedef struct Roles {
 void ab_declare_carriers(IlModule *module, const Convention *convention, bool with_env);
 
 // The module has all its registers by now.
-const Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention *convention,
-                          bool with_env);
+Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention *convention,
+                    bool with_env);
+
+// From now on, any call may carry the second lane of a register that it may carry.
+void ab_pass_upper_lanes(Roles *roles);
 
 static inline const IlGlobal *ab_global_of(const Roles *roles, uint32_t variable) {
     return &roles->module->globals.items[variable];
+}
+
+// Adds a variable that carries a value, with its register's second lane if that is passed.
+static inline void ab_add_carrier(const Roles *roles, VariableSet *set, uint32_t variable) {
+    const uint32_t upper = roles->variables[ab_global_of(roles, variable)->reg][1];
+    ab_variables_add(set, variable);
+    if (upper != NO_VARIABLE && ab_variables_have(&roles->passed, upper))
+        ab_variables_add(set, upper);
 }
 
 // How much of a value is used: its low 0 (not known), 1, 2, 4 or 8 bytes, with flags. 0 is nothing.

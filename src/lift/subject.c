@@ -1,7 +1,6 @@
 // Lists the procedures of a binary or of a module, with their prototypes.
 #include "lift/subject.h"
 
-#include "binary/sorted.h"
 #include "il/build.h"
 
 #include <stdlib.h>
@@ -105,6 +104,7 @@ static Procedure procedure_of(const Routine *routine) {
         .is_visible = routine->is_global || routine->is_address_taken || !routine->is_called,
         .is_called = routine->is_called,
         .is_constructor = routine->is_constructor,
+        .is_address_taken = routine->is_address_taken,
         .noreturn = routine->noreturn,
     };
 }
@@ -189,6 +189,8 @@ Subject *ab_subject_of_program(Arena *arena, const Program *program, const Conve
         const Routine *routine = &program->routines.items[i];
         Procedure *procedure = &subject->procedures[i];
         *procedure = procedure_of(routine);
+        procedure->may_be_replaced =
+            binary->kind == BINARY_RELOCATABLE && routine->symbol && routine->symbol->is_weak;
         const ConventionNote note =
             notes->platform ? ab_routine_note(notes, binary, routine) : (ConventionNote){0};
         procedure->roles = roles_of(subject, note.own);
@@ -203,7 +205,7 @@ Subject *ab_subject_of_program(Arena *arena, const Program *program, const Conve
     }
     name_main(subject, options.names_addresses);
     if (options.names_addresses)
-        ab_find_stray_labels(subject);
+        ab_prepare_omissions(subject);
     return subject;
 }
 
@@ -278,6 +280,8 @@ Subject *ab_subject_of_module(Arena *arena, IlModule *module, const Scope *heade
         procedure->is_visible =
             symbol->linkage.is_exported || symbol->is_address_taken || symbol->call_count == 0;
         procedure->is_called = symbol->call_count > 0;
+        procedure->is_address_taken = symbol->is_address_taken;
+        procedure->may_be_replaced = symbol->linkage.is_weak;
         if (procedure->has_code)
             read_body(subject, symbol->function, procedure);
     }
@@ -292,50 +296,11 @@ Subject *ab_subject_of_module(Arena *arena, IlModule *module, const Scope *heade
 
 // ---- Either ----
 
-// An opaque operation stands for the code that is left out, so that the rest is never compiled.
-static void mark_incomplete(IlFunction *function, const char *missing) {
-    const IlInstr jump = *ab_il_last(function, 0);
-    IlBuilder b = {.function = function};
-    ab_il_start(&b, 0);
-    ab_il_opaque(&b, ab_text(missing), 0, (IlRefs){0}, (IlRefs){0});
-    ab_il_append(&b, jump);
-}
-
-uint32_t ab_stray_label_owner(const Subject *subject, IlConstant constant) {
-    enum { PAGE_BYTES = 4096 }; // code may make an address from that of its page
-    const Program *program = subject->program;
-    const BinarySection *section = ab_symbol_section(subject->translator, constant.symbol);
-    if (!section || !ab_section_is_code(section) || program->defined_count == 0)
-        return NO_PROCEDURE;
-    const Address address = ab_constant_address(subject->translator, constant);
-    const uint32_t before = ab_count_up_to(&program->routines.items->entry, sizeof(Routine),
-                                           program->defined_count, address);
-    return before && address % PAGE_BYTES ? before - 1 : NO_PROCEDURE;
-}
-
-// A computed goto whose targets were not found looks like a tail call through a pointer.
-static bool may_jump_within(const Subject *subject, const IlFunction *function,
-                            uint32_t procedure) {
-    bool has_label = subject->procedures[procedure].has_stray_label;
-    for (uint32_t i = 0; i < function->constants.count; i++)
-        has_label |= ab_stray_label_owner(subject, function->constants.items[i]) == procedure;
-    for (uint32_t block = 0; block < function->blocks.count && has_label; block++) {
-        const IlInstr *jump = ab_il_last(function, block);
-        if (jump->op == IL_TAILCALL && !ab_il_is_constant(ab_il_uses(function, jump).items[0]))
-            return true;
-    }
-    return false;
-}
-
 const IlFunction *ab_subject_function(const Subject *subject, Arena *arena, uint32_t procedure) {
     if (!subject->program)
         return ab_il_symbol_at(subject->module, procedure)->function;
-    const Routine *routine = &subject->program->routines.items[procedure];
     IlFunction *function = ab_translate(subject->translator, arena, procedure);
-    if (routine->problem || may_jump_within(subject, function, procedure))
-        mark_incomplete(function, "code that could not be followed");
-    else if (routine->has_handlers)
-        mark_incomplete(function, "exception handlers");
+    ab_mark_omissions(subject, function, procedure);
     return function;
 }
 
@@ -383,10 +348,15 @@ static bool starts_with_zero(const IlDatum *datum) {
     return datum->bytes ? datum->bytes[0] == 0 : !datum->symbol;
 }
 
-static Text string_in_data(const IlSymbol *symbol, uint64_t offset) {
+// A linked file's constants are lifted with the rest of its data, and keep only their name.
+static bool is_constant(const IlSymbol *symbol) {
     const char *section = symbol->linkage.section;
-    if (!symbol->data || !section ||
-        (!ab_has_prefix(section, ".rodata") && strcmp(section, ".data.rel.ro") != 0))
+    return section && (ab_has_prefix(section, ".rodata") || strcmp(section, ".data.rel.ro") == 0 ||
+                       ab_text_is(symbol->name, "section.rodata"));
+}
+
+static Text string_in_data(const IlSymbol *symbol, uint64_t offset) {
+    if (!symbol->data || !is_constant(symbol))
         return (Text){0};
     for (uint32_t i = 0; i < symbol->data->items.count; i++) {
         const IlDatum *datum = &symbol->data->items.items[i];

@@ -22,6 +22,8 @@ typedef struct Procedure {
     bool is_visible;     // code that is not seen may call it, under the convention
     bool is_called;      // directly, by code that is seen
     bool is_constructor; // or destructor, which the loader runs
+    bool is_address_taken;
+    bool may_be_replaced; // by another file's, as it is weak
     bool noreturn;
     bool has_stray_label; // data points into it, at a place that no jump is known to reach
 } Procedure;
@@ -29,12 +31,14 @@ typedef struct Procedure {
 typedef struct Subject {
     Arena *arena;
     IlModule *module;
-    const Roles *roles; // of the module's convention
-    AB_ARRAY(const Roles *) other_roles;
+    Roles *roles; // of the module's convention
+    AB_ARRAY(Roles *) other_roles;
     Procedure *procedures; // by routine, or by symbol of the module
     uint32_t count;
     const Program *program; // NULL for IL, as is the translator
     Translator *translator;
+    bool is_for_output;      // the program's addresses have names
+    bool has_thread_offsets; // plain numbers that lead to thread-local data
 } Subject;
 
 // Where prototypes come from, best first. Each is optional.
@@ -50,7 +54,13 @@ Subject *ab_subject_of_program(Arena *arena, const Program *program, const Conve
 // Fails unless the module is in register form.
 Subject *ab_subject_of_module(Arena *arena, IlModule *module, const Scope *header, bool with_env);
 
-// Finds which procedures of a program have stray labels (data.c). Its addresses must have names.
+// For a program whose addresses have names (omissions.c).
+void ab_prepare_omissions(Subject *subject);
+
+// Puts an opaque operation at the start of a translation that would not do what its routine does.
+void ab_mark_omissions(const Subject *subject, IlFunction *function, uint32_t procedure);
+
+// Finds which procedures have stray labels (data.c).
 void ab_find_stray_labels(Subject *subject);
 
 // The procedure that a constant points into, unless at its entry or at a jump table's target;

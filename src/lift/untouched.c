@@ -5,32 +5,21 @@
 
 #include "il/build.h"
 #include "il/places.h"
+#include "lower/lowering.h"
 
 // The outputs that a function gains.
 typedef struct Gain {
+    bool is_chosen;
     IlSignature old;
     AB_ARRAY(IlRef) kept; // the input that each is bound to
 } Gain;
 
-static Reg register_of(const Convention *convention, const IlFormal *formal) {
-    return ab_register_find(convention->architecture, ab_il_place_of(formal).name);
-}
-
 // `count` if there is none.
-static uint32_t formal_in(const Convention *convention, const IlFormal *formals, uint32_t count,
-                          Reg reg) {
+static uint32_t formal_in(const IlFormal *formals, uint32_t count, Text place) {
     uint32_t i = 0;
-    while (i < count && register_of(convention, &formals[i]) != reg)
+    while (i < count && !ab_text_equal(ab_il_place_of(&formals[i]).name, place))
         i++;
     return i;
-}
-
-static bool are_places(const Convention *convention, const IlFormal *formals, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        if (ab_il_place_of(&formals[i]).kind == IL_PLACE_GLOBAL &&
-            register_of(convention, &formals[i]) == NO_REG)
-            return false;
-    return true;
 }
 
 // A copy of `refs` with `count` items, of which those that it lacked are `filler`.
@@ -52,12 +41,12 @@ static const IlFormal *with_formal(Arena *arena, const IlFormal *formals, uint32
     return longer;
 }
 
-static void keep_register(IlFunction *function, Gain *gain, Reg reg) {
-    const Convention *convention = function->module->convention;
-    const char *name = convention->architecture->registers[reg].name;
+static void keep_place(IlFunction *function, Gain *gain, const char *name) {
     Arena *arena = function->arena;
     IlSignature *own = &function->signature;
-    const uint32_t input = formal_in(convention, own->params, own->param_count, reg);
+    if (formal_in(own->results, own->result_count, ab_text(name)) < own->result_count)
+        return;
+    const uint32_t input = formal_in(own->params, own->param_count, ab_text(name));
     if (input == own->param_count) {
         const IlFormal formal = {ab_text(ab_format(arena, "%s_in", name)), .passing = IL_PASS_L};
         function->params = padded(arena, (IlRefs){function->params, input}, input + 1,
@@ -71,27 +60,77 @@ static void keep_register(IlFunction *function, Gain *gain, Reg reg) {
     AB_PUSH(arena, &gain->kept, function->params[input]);
 }
 
-// Says whether the function gained any output.
-static bool widen_signature(IlFunction *function, Gain *gain) {
+// One without formals is known by the addresses of its instructions.
+static bool is_lifted(const IlFunction *function) {
+    const IlSignature *signature = &function->signature;
+    if (signature->param_count || signature->result_count || signature->variadic)
+        return function->blocks.count > 0 && ab_has_named_ports(signature);
+    for (uint32_t i = 0; i < function->origins.count; i++)
+        if (function->origins.items[i].has_address)
+            return true;
+    return false;
+}
+
+static bool names_lane(const IlFormal *formals, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (memchr(formals[i].name.start, '.', formals[i].name.length))
+            return true;
+    return false;
+}
+
+static bool passes_vectors(const IlFunction *function) {
+    for (uint32_t i = 0; i <= function->calls.count; i++) {
+        const IlSignature *signature = i ? &function->calls.items[i - 1] : &function->signature;
+        if (ab_il_names_places(signature) &&
+            (names_lane(signature->params, signature->param_count) ||
+             names_lane(signature->results, signature->result_count)))
+            return true;
+    }
+    return false;
+}
+
+static void widen_signature(IlFunction *function, Gain *gain, bool with_lanes) {
     const Convention *mark = function->signature.convention;
     const Convention *convention = mark ? mark : function->module->convention;
-    const IlSymbol *symbol = ab_il_symbol_at(function->module, function->symbol);
-    const IlSignature old = gain->old = function->signature;
-    if (function->blocks.count == 0 || !ab_il_names_places(&old) ||
-        !(symbol->linkage.is_exported || symbol->is_address_taken) ||
-        !are_places(convention, old.params, old.param_count) ||
-        !are_places(convention, old.results, old.result_count))
-        return false;
     for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++) {
         const PlaceList *results = &convention->results.queues[queue];
         for (uint32_t i = 0; i < results->count; i++) {
             const Reg reg = results->items[i].reg;
-            if (!results->items[i].in_memory && ab_may_carry_argument(convention, reg) &&
-                formal_in(convention, old.results, old.result_count, reg) == old.result_count)
-                keep_register(function, gain, reg);
+            if (results->items[i].in_memory || !ab_may_carry_argument(convention, reg))
+                continue;
+            const char *name = convention->architecture->registers[reg].name;
+            keep_place(function, gain, name);
+            if (with_lanes && queue == QUEUE_FLOAT)
+                keep_place(function, gain, ab_format(function->arena, "%s.1", name));
         }
     }
-    return gain->kept.count > 0;
+}
+
+typedef AB_ARRAY(IlFunction *) Functions;
+
+static void choose(Functions *chosen, Gain *gains, const IlFunction *function) {
+    if (!function || gains[function->symbol].is_chosen || !is_lifted(function))
+        return;
+    gains[function->symbol].is_chosen = true;
+    IlModule *module = function->module;
+    AB_PUSH(module->arena, chosen, ab_il_symbol_at(module, function->symbol)->function);
+}
+
+// Those that unseen code can call, and those that they jump to, which return in their place.
+static Functions choose_functions(const IlModule *module, Gain *gains) {
+    Functions chosen = {0};
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const IlSymbol *symbol = ab_il_symbol_at(module, module->functions.items[i]->symbol);
+        if (symbol->linkage.is_exported || symbol->is_address_taken)
+            choose(&chosen, gains, symbol->function);
+    }
+    for (uint32_t i = 0; i < chosen.count; i++) {
+        const IlFunction *function = chosen.items[i];
+        for (uint32_t block = 0; block < function->blocks.count; block++)
+            if (ab_il_last(function, block)->op == IL_TAILCALL)
+                choose(&chosen, gains, ab_il_callee(function, ab_il_last(function, block)));
+    }
+    return chosen;
 }
 
 // ---- Calls and returns ----
@@ -107,7 +146,6 @@ static void return_with_kept(IlBuilder *b, const Gain *gain, IlRefs values) {
 static void rebind_call(IlBuilder *b, const Gain *gains, const IlInstr *call,
                         const IlFunction *callee) {
     IlFunction *function = b->function;
-    const Convention *convention = function->module->convention;
     const Gain *own = &gains[function->symbol], *theirs = &gains[callee->symbol];
     const IlRefs uses = ab_il_uses(function, call);
     const IlRef target = uses.items[0];
@@ -118,17 +156,18 @@ static void rebind_call(IlBuilder *b, const Gain *gains, const IlInstr *call,
         padded(function->arena, ab_il_results(function, call), signature.result_count, IL_NONE);
     if (call->op == IL_CALL) {
         ab_il_call(b, IL_CALL, &signature, target, arguments, results);
-    } else if (own->kept.count == theirs->kept.count) {
+    } else if (own->kept.count == theirs->kept.count || own->kept.count == 0) {
         const IlSignature *held = &function->signature;
-        for (uint32_t i = theirs->old.param_count; i < signature.param_count; i++) {
-            const uint32_t input = formal_in(convention, held->params, held->param_count,
-                                             register_of(convention, &signature.params[i]));
+        for (uint32_t i = theirs->old.param_count; i < signature.param_count && own->kept.count;
+             i++) {
+            const uint32_t input = formal_in(held->params, held->param_count,
+                                             ab_il_place_of(&signature.params[i]).name);
             if (input < held->param_count)
                 arguments[i] = function->params[input];
         }
         signature.result_count = 0;
         ab_il_call(b, IL_TAILCALL, &signature, target, arguments, NULL);
-    } else { // only one of the two carries the registers through
+    } else { // the two carry different registers through
         for (uint32_t i = 0; i < theirs->old.result_count; i++)
             results[i] = ab_il_temp(function, ab_il_formal_class(&signature.results[i]));
         ab_il_call(b, IL_CALL, &signature, target, arguments, results);
@@ -173,11 +212,17 @@ static void rebind(IlFunction *function, const Gain *gains) {
 
 void ab_keep_untouched_results(IlModule *module) {
     Gain *gains = AB_NEW_ARRAY(module->arena, Gain, module->symbols.count);
-    bool has_gains = false;
+    const Functions chosen = choose_functions(module, gains);
+    if (chosen.count == 0)
+        return;
+    bool with_lanes = false;
     for (uint32_t i = 0; i < module->functions.count; i++) {
-        IlFunction *function = module->functions.items[i];
-        has_gains |= widen_signature(function, &gains[function->symbol]);
+        const IlFunction *function = module->functions.items[i];
+        gains[function->symbol].old = function->signature;
+        with_lanes |= passes_vectors(function);
     }
-    for (uint32_t i = 0; i < module->functions.count && has_gains; i++)
+    for (uint32_t i = 0; i < chosen.count; i++)
+        widen_signature(chosen.items[i], &gains[chosen.items[i]->symbol], with_lanes);
+    for (uint32_t i = 0; i < module->functions.count; i++)
         rebind(module->functions.items[i], gains);
 }

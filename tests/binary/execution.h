@@ -18,6 +18,7 @@ typedef struct Trial {
     uint8_t code[MAX_CODE_BYTES];
     uint32_t size;
     uint32_t undefined_flags;
+    bool must_be_exact;
     bool is_fixed[MAX_VARIABLES]; // it helps to make an address
     MachineState state;
 } Trial;

@@ -79,6 +79,15 @@ static bool is_fit(const A64Form *form, uint32_t word) {
            !is_exclusive && strcmp(form->name, "irg") != 0 && !strstr(form->template, "!, ");
 }
 
+// Signing a pointer makes a kind of tag too.
+static bool is_for_tags(const A64Form *form) {
+    static const char *const names[] = {"addg", "subg", "subp", "gmi", "pacga"};
+    for (size_t i = 0; i < AB_COUNT(names); i++)
+        if (strcmp(form->name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 bool make_trial(Trial *trial, uint64_t *seed) {
     const A64Form *const lists[] = {ab_a64_integer_forms, ab_a64_memory_forms, ab_a64_float_forms,
                                     ab_a64_vector_forms, ab_a64_vector_forms};
@@ -90,6 +99,7 @@ bool make_trial(Trial *trial, uint64_t *seed) {
     const A64Summary *summary = ab_a64_summary((uint32_t)found);
     words[1] = 0x9a9f07e3 | (uint32_t)(random_next(seed) % 14) << 12; // cset x3
     trial->size = summary->sets_flags ? 8 : 4;
+    trial->must_be_exact = list == ab_a64_integer_forms && !is_for_tags(summary->form);
     memcpy(trial->code, words, sizeof words);
     return is_fit(summary->form, words[0]) &&
            (list != ab_a64_memory_forms || aim_access(trial, summary->form, words[0], seed));

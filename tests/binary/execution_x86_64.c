@@ -49,16 +49,20 @@ static void random_encoding(uint8_t *code, uint64_t *seed) {
         code[1] = (uint8_t)(0xc0 | choice >> 48);
 }
 
+static bool is_in(const char *categories, const ZydisDecodedInstruction *info) {
+    char word[32];
+    snprintf(word, sizeof word, " %s ", ZydisCategoryGetString(info->meta.category));
+    return strstr(categories, word) != NULL;
+}
+
 // Those that compute on the registers and memory of a state, and touch nothing else.
 static bool is_fit(const ZydisDecodedInstruction *info) {
     static const char *const categories = " ADOX_ADCX AES AVX AVX2 BINARY BITBYTE BMI1 BMI2 "
                                           "BROADCAST CMOV CONVERT DATAXFER FLAGOP LOGICAL"
                                           " LOGICAL_FP LZCNT PCLMULQDQ POP PUSH ROTATE SEMAPHORE "
                                           "SETCC SHA SHIFT SSE STRINGOP STTNI VFMA ";
-    char word[32];
-    snprintf(word, sizeof word, " %s ", ZydisCategoryGetString(info->meta.category));
     const char *name = ZydisMnemonicGetString(info->mnemonic);
-    const bool is_listed = strstr(categories, word) || info->mnemonic == X64_IS(LEA);
+    const bool is_listed = is_in(categories, info) || info->mnemonic == X64_IS(LEA);
     return is_listed && info->address_width == 64 &&
            !(info->attributes & (ZYDIS_ATTRIB_HAS_SEGMENT | ZYDIS_ATTRIB_IS_RELATIVE)) &&
            !strstr(name, "mxcsr") && !strstr(name, "fxs") && !strstr(name, "fxr") &&
@@ -99,11 +103,14 @@ static bool note_undefined(Trial *trial, const FullyDecoded *full) {
         trial->undefined_flags |= (info->cpu_flags->undefined >> flag_places[i] & 1) << i;
     if (info->meta.category == ZYDIS_CATEGORY_SHIFT ||
         info->meta.category == ZYDIS_CATEGORY_ROTATE) {
+        const bool uses_carry = info->mnemonic == X64_IS(RCL) || info->mnemonic == X64_IS(RCR);
         const bool is_by_one =
             info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && (info->opcode & 0xfe) == 0xd0;
         trial->undefined_flags =
-            is_by_one ? 0 : FLAG_OVERFLOW | (info->operand_width < 32 ? FLAG_CARRY : 0);
-        return info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT || info->operand_width >= 32;
+            is_by_one ? 0
+                      : FLAG_OVERFLOW | (info->operand_width < 32 && !uses_carry ? FLAG_CARRY : 0);
+        return info->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT || info->operand_width >= 32 ||
+               (info->raw.imm[0].size && info->raw.imm[0].value.u <= 16);
     }
     if (info->mnemonic == X64_IS(BSF) || info->mnemonic == X64_IS(BSR)) {
         if (full->operands[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
@@ -130,6 +137,13 @@ static bool limit_counts(Trial *trial, const FullyDecoded *full, uint64_t *seed)
     return is_free;
 }
 
+static bool is_for_integers(const ZydisDecodedInstruction *info) {
+    static const char *const categories =
+        " ADOX_ADCX BINARY BITBYTE BMI1 BMI2 CMOV LZCNT ROTATE SETCC SHIFT STRINGOP ";
+    return (is_in(categories, info) && info->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A) ||
+ info->mnemonic == X64_IS(CRC32);
+}
+
 bool make_trial(Trial *trial, uint64_t *seed) {
     random_encoding(trial->code, seed);
     const BinarySection section = {.bytes = trial->code, .address = 1, .size = MAX_CODE_BYTES};
@@ -141,6 +155,7 @@ bool make_trial(Trial *trial, uint64_t *seed) {
         if (!aim_operand(trial, &full.operands[i], seed))
             return false;
     trial->size = full.info.length;
+    trial->must_be_exact = is_for_integers(&full.info);
     const FlagTest test = random_next(seed) % NO_TEST;
     if (full.info.cpu_flags->modified && !(ab_flags_of_test(test) & trial->undefined_flags)) {
         memcpy(trial->code + trial->size, (uint8_t[]){0x0f, 0x90 | test, 0xc3}, 3); // setcc bl

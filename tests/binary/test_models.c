@@ -174,13 +174,16 @@ static bool try_one(Bench *bench, uint64_t *seed) {
     if (!run(trial, &real))
         return false;
     Interpreter *in = &bench->interpreter;
-    in->function = translate_trial(bench, random_next(seed) % 4 == 0);
+    const bool is_coarse = random_next(seed) % 4 == 0;
+    in->function = translate_trial(bench, is_coarse);
     memset(in->is_read, 0, sizeof *in - offsetof(Interpreter, is_read));
     memcpy(in->memory, trial->state.memory, MEMORY_BYTES);
     for (uint32_t i = 0; i < host_decoder->variable_count; i++)
         in->variables[i] = (Value){(int64_t)trial->state.variables[i], false};
     interpret(in);
     compare(bench, &real);
+    if (in->has_opaque && trial->must_be_exact && !is_coarse)
+        report(bench, "the count of opaque operations in instruction", 0, 0, 1);
     if (in->has_opaque)
         compare_with_others_changed(bench, &real, seed);
     return true;

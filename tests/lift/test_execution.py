@@ -4,15 +4,13 @@ Each program is tried with a few compilers and levels; LIFT_ALL=1 tries them all
 """
 
 import itertools
-import os
 import pathlib
 import unittest
 
-from support.command import SANITIZE, CommandTest, abide, run
-from trip import TARGETS, Refused, Trip
+from support.command import CommandTest, abide, run
+from trip import TARGETS, Refused, Trip, some_builds
 
 PROGRAMS = sorted((pathlib.Path(__file__).parent / "programs").glob("*.c"))
-BUILDS = list(itertools.product(["-O0", "-O1", "-O2", "-O3"], TARGETS, ["gcc", "clang"]))
 
 CALLEES = """
 #include <stdarg.h>
@@ -93,11 +91,49 @@ int main(void) {
 }
 """
 
+WINDOWS = """
+typedef struct { long long a[3]; } Three;
+int _fltused;
+static int table[] = {1, 2, 3, 4};
+static const char *const words[] = {"zero", "one", "two"};
+static ABI int twice(int x) { return 2 * x; }
+static ABI int negated(int x) { return -x; }
+static int (ABI *volatile steps[])(int) = {twice, negated};
+EXPORT ABI double mixed(int a, double b, float c, long long d, int e, double g) {
+    return a * b - c + d * e + g + table[a & 3]++;
+}
+EXPORT ABI Three turned(Three t) { return (Three){{t.a[1], t.a[2], steps[t.a[0] & 1](t.a[1])}}; }
+EXPORT ABI int chosen(int k, int x) {
+    switch (k) {
+    case 0: return x + 5;
+    case 1: return words[x % 3][1];
+    case 2: return x << 3;
+    case 3: return steps[0](x) + 1;
+    case 5: return x / 7;
+    default: return 0;
+    }
+}
+EXPORT ABI double sum(int n, ...) {
+    __builtin_ms_va_list v; __builtin_ms_va_start(v, n); double s = 0;
+    while (n--) s += __builtin_va_arg(v, double);
+    return s;
+}
+"""
 
-def builds_for(index):
-    if os.environ.get("LIFT_ALL"):
-        return BUILDS
-    return BUILDS[index * 3 % 16::16] if SANITIZE else BUILDS[index % 5::5]
+WINDOWS_CALLER = """
+#define ABI __attribute__((ms_abi))
+typedef struct { long long a[3]; } Three;
+int printf(const char *, ...);
+ABI double mixed(int, double, float, long long, int, double);
+ABI double sum(int, ...);
+ABI Three turned(Three);
+ABI int chosen(int, int);
+int main(void) {
+    Three t = turned((Three){{1, 2, 3}});
+    printf("%g %g %lld %lld", mixed(2, 1.5, .25, 3, 4, 8), sum(5, 1., 2., 3., 4., .5), t.a[0], t.a[2]);
+    for (int k = 0; k < 7; k++) printf(" %d", chosen(k, 50));
+}
+"""
 
 
 class Execution(CommandTest):
@@ -107,14 +143,14 @@ class Execution(CommandTest):
 
     def test_programs(self):
         for index, source in enumerate(PROGRAMS):
-            for level, target, compiler in builds_for(index):
+            for level, target, compiler in some_builds(index):
                 with self.subTest(f"{source.name} {target} {compiler} {level}"):
                     trip = Trip(self.folder, target)
                     binary = trip.compile(source, compiler, level)
                     self.check(trip, binary, trip.output_of(binary))
 
     def test_c_calls_what_was_rebuilt(self):
-        for level, target, compiler in builds_for(0):
+        for level, target, compiler in some_builds(0):
             with self.subTest(f"{target} {compiler} {level}"):
                 trip = Trip(self.folder, target)
                 caller = trip.compile(self.write("caller.c", CALLER), "gcc", "-O1")
@@ -122,7 +158,7 @@ class Execution(CommandTest):
                 self.check(trip, binary, trip.output_of(binary, caller), caller)
 
     def test_untouched_arguments_and_aliases(self):
-        for level, target, compiler in builds_for(1):
+        for level, target, compiler in some_builds(1):
             with self.subTest(f"{target} {compiler} {level}"):
                 trip = Trip(self.folder, target)
                 caller = trip.compile(self.write("caller.c", UNTOUCHED_CALLER), "gcc", "-O1")
@@ -140,52 +176,21 @@ class Execution(CommandTest):
             """), "clang", "-O2")
         self.check(trip, binary, trip.output_of(binary))
 
-    def test_a_whole_vector_is_refused(self):
-        vector = "typedef float V __attribute__((vector_size(16))); V get(void); void put(V);"
-        bodies = ["V f(V *p) { return *p; }", "void f(V *p) { put(*p); }",
-                  "void f(V *p) { *p = get(); }", "void f(V v, V *p) { *p = v; }"]
-        for target, body in itertools.product(TARGETS, bodies):
-            with self.subTest(f"{target} {body}"):
-                trip = Trip(self.folder, target)
-                binary = trip.compile(self.write("a.c", vector + body), "gcc", "-O2")
-                with self.assertRaises(Refused):
-                    trip.built(trip.lifted("parameters", "parameters", binary))
-
-    def test_a_computed_goto_runs_or_is_refused(self):
-        start = "__attribute__((noinline)) int run(const char *p) { int s = 0;"
-        rest = """NEXT; a: s += 3; NEXT; b: s *= 2; NEXT; end: return s; }
-            int printf(const char *, ...);
-            int main(void) { printf("%d", run("010112")); }"""
-        jumps = ["#define NEXT goto *to[*p++ - '0']\n"
-                 f"{start} static void *to[] = {{&&a, &&b, &&end}};",
-                 "#define NEXT to = *p == '0' ? &&a : *p == '1' ? &&b : &&end; p++; goto *to\n"
-                 f"{start} void *volatile to;"]
-        for target, compiler, jump in itertools.product(TARGETS, ["gcc", "clang"], jumps):
-            with self.subTest(f"{target} {compiler} {jump}"):
-                trip = Trip(self.folder, target)
-                binary = trip.compile(self.write("a.c", jump + rest), compiler, "-O2")
-                try:
-                    rebuilt = trip.built(trip.lifted("parameters", "parameters", binary))
-                except Refused as refusal:
-                    self.assertIn("'run", str(refusal))
-                else:
-                    self.assertEqual(trip.output_of(rebuilt), "36")
-
-    def test_coff(self):
-        text = """static int table[] = {1, 2, 3, 4};
-            ABI double f(int a, double b, float c, long long d, int e, double g) {
-                return a * b - c + d * e + g + table[a & 3]++;
-            }"""
+    def test_windows_objects_and_libraries(self):
         trip = Trip(self.folder, "x86_64")
-        caller = trip.compile(self.write("caller.c", """int printf(const char *, ...);
-            __attribute__((ms_abi)) double f(int, double, float, long long, int, double);
-            int main(void) { printf("%g", f(2, 1.5, .25, 3, 4, 8)); }"""), "gcc")
-        source = self.write("a.c", text)
-        native = trip.compile(source, "gcc", "-DABI=__attribute__((ms_abi))")
+        caller = trip.compile(self.write("caller.c", WINDOWS_CALLER), "gcc")
+        source = self.write("a.c", WINDOWS)
+        native = trip.compile(source, "gcc", "-DABI=__attribute__((ms_abi))", "-DEXPORT=")
         expected = trip.output_of(native, caller)
-        binary = trip.compile(source, "clang", "--target=x86_64-pc-windows-msvc", "-DABI=", "-O2")
         trip.options = ["-c", "x86_64-ms-abi"]
-        self.check(trip, binary, expected, caller)
+        for level, system in ("-O0", "msvc"), ("-O2", "gnu"):
+            binary = trip.compile(source, "clang", f"--target=x86_64-pc-windows-{system}", level,
+                                  "-DABI=", "-DEXPORT=__declspec(dllexport)")
+            library = self.folder / "a.dll"
+            run("x86_64-w64-mingw32-ld", "-shared", "-e", "0", "-s", "-o", library, binary)
+            for path in binary, library:
+                with self.subTest(f"{path.name} {system} {level}"):
+                    self.check(trip, path, expected, caller)
 
     def test_a_stripped_executable(self):
         for target, kind in itertools.product(TARGETS, ["-pie", "-no-pie"]):

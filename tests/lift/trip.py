@@ -1,6 +1,9 @@
 """Takes a compiled C program through every form, and runs it at each stage."""
 
-from support.command import abide, run
+import itertools
+import os
+
+from support.command import SANITIZE, abide, run
 
 STAGES = ["registers", "parameters", "inverse", "parameters again"]
 
@@ -14,6 +17,14 @@ TARGETS = {
         "gcc": ["aarch64-linux-gnu-gcc"], "clang": ["clang-19", "--target=aarch64-linux-gnu"],
     },
 }
+BUILDS = list(itertools.product(["-O0", "-O1", "-O2", "-O3"], TARGETS, ["gcc", "clang"]))
+
+
+def some_builds(index):
+    """A few of BUILDS, which differ with `index`; or all, if LIFT_ALL is set."""
+    if os.environ.get("LIFT_ALL"):
+        return BUILDS
+    return BUILDS[index * 3 % 16::16] if SANITIZE else BUILDS[index % 5::5]
 
 
 class Refused(Exception):

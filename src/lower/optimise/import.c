@@ -55,6 +55,7 @@ static bool needs_own_frame(const IlFunction *function, const IlInstr *instr, ui
         const uint32_t symbol = ab_il_symbol_of(function, ab_il_uses(function, instr).items[0]);
         return may_return_twice(ab_il_symbol_at(function->module, symbol)->name);
     }
+    case IL_GROW:
     case IL_PINNED:
     case IL_SETPINNED:
     case IL_OPAQUE:

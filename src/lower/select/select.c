@@ -178,23 +178,24 @@ static uint32_t add_frame_slot(Selector *selector, const IlInstr *alloc, uint32_
 }
 
 // Space that is dynamic, or aligned beyond the stack.
+// The stack stays aligned for any call that the function makes.
+static Value take_stack(Selector *selector, const IlInstr *instr, int64_t padding) {
+    const int64_t unit = selector->stack_unit;
+    Value size = ab_select_value(selector, instr->args[0], IL_L);
+    size = ab_add_arithmetic(selector, IL_ADD, size, padding + unit - 1);
+    size = ab_add_arithmetic(selector, IL_AND, size, -unit);
+    const Value address = ab_new_variable(selector->function, IL_L);
+    AB_ADD_INSTR(selector, IL_ALLOC, IL_L, 1, address, size);
+    selector->function->moves_stack = true;
+    return address;
+}
+
 static void select_alloc(Selector *selector, const IlInstr *instr) {
-    MachineFunction *function = selector->function;
     const int64_t align = ab_il_bits(selector->source, instr->args[1]);
     const int64_t padding = align > free_alignment(selector, instr) ? align - 1 : 0;
-    Value address;
-    if (is_in_frame(selector, instr, selector->block)) {
-        address = ab_slot_address(add_frame_slot(selector, instr, (uint32_t)padding), 0);
-    } else {
-        // The stack stays aligned for any call that the function makes.
-        const int64_t unit = selector->stack_unit;
-        Value size = ab_select_value(selector, instr->args[0], IL_L);
-        size = ab_add_arithmetic(selector, IL_ADD, size, padding + unit - 1);
-        size = ab_add_arithmetic(selector, IL_AND, size, -unit);
-        address = ab_new_variable(function, IL_L);
-        AB_ADD_INSTR(selector, IL_ALLOC, IL_L, 1, address, size);
-        function->moves_stack = true;
-    }
+    Value address = is_in_frame(selector, instr, selector->block)
+                        ? ab_slot_address(add_frame_slot(selector, instr, (uint32_t)padding), 0)
+                        : take_stack(selector, instr, padding);
     if (padding)
         address = ab_add_arithmetic(selector, IL_AND,
                                     ab_add_arithmetic(selector, IL_ADD, address, padding), -align);
@@ -224,6 +225,9 @@ static void select_instr(Selector *selector, const IlInstr *instr) {
     case IL_PINNED:
     case IL_SETPINNED: ab_select_pinned(selector, instr); break;
     case IL_ALLOC: select_alloc(selector, instr); break;
+    case IL_GROW:
+        ab_add_copy(selector, ab_select_output(instr), take_stack(selector, instr, 0));
+        break;
     case IL_HLT: ab_add_instr(selector, IL_HLT, IL_VOID, 0, NULL, 0); break;
     case IL_BLIT: {
         if (ab_il_bits(selector->source, instr->args[2]) > INT32_MAX)

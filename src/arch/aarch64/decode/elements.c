@@ -19,9 +19,15 @@ static Elements elements_of(const A64Translation *a) {
     return e;
 }
 
+// These are worked out in 64 bits, which must leave room.
+static bool needs_room(uint32_t op) {
+    return (op >= ELEMENT_SATURATED_SUM && op <= ELEMENT_ROUNDED_HALF_SUM) || op == A64_SATURATE;
+}
+
 static bool is_modelled(const Elements *e) {
+    const uint32_t largest = needs_room(e->a->form->op) ? 4 : 8;
     for (uint32_t i = 0; i < e->count; i++)
-        if (e->operands[i].size > 8 || (e->kind == ON_FLOATS && e->operands[i].size < 4) ||
+        if (e->operands[i].size > largest || (e->kind == ON_FLOATS && e->operands[i].size < 4) ||
             (e->t->is_coarse && e->operands[i].count > 1))
             return false;
     return true;
@@ -47,18 +53,6 @@ static IlRef apply(const Elements *e, uint32_t op, uint32_t size, IlRef x, IlRef
                                y);
 }
 
-static IlRef distance(const Elements *e, uint32_t size, IlRef x, IlRef y) {
-    const IlClass class_of = ab_integer_class(size);
-    if (e->kind == ON_FLOATS)
-        return ab_op_number(e->t, IL_AND, class_of,
-                            y == ab_il_small(0) ? x : apply(e, IL_SUB, size, x, y),
-                            ab_low_mask(size * 8 - 1));
-    const IlRef is_less = apply(e, e->kind == ON_SIGNED ? IL_CSLT : IL_CULT, size, x, y);
-    const IlRef flipped =
-        ab_binary_op(e->t, IL_XOR, class_of, apply(e, IL_SUB, size, x, y), is_less);
-    return ab_binary_op(e->t, IL_SUB, class_of, flipped, is_less);
-}
-
 static IlRef shift(const Elements *e, uint32_t size, IlRef x) {
     const IlClass class_of = ab_integer_class(size);
     const bool is_left = e->a->form->op == IL_SHL;
@@ -70,6 +64,38 @@ static IlRef shift(const Elements *e, uint32_t size, IlRef x) {
     return ab_op_number(e->t, e->kind == ON_SIGNED ? IL_SAR : IL_SHR, class_of,
                         ab_extend(e->t, class_of, x, size, e->kind == ON_SIGNED),
                         AB_MIN(amount, size * 8 - 1));
+}
+
+// The last bit that is shifted out is added.
+static IlRef shift_and_round(const Elements *e, uint32_t size, IlRef x) {
+    const IlClass class_of = ab_integer_class(size);
+    const IlRef out =
+        ab_op_number(e->t, IL_SHR, class_of, x, ab_a64_shift_amount(e->a->word, false) - 1);
+    return ab_binary_op(e->t, IL_ADD, class_of, shift(e, size, x),
+                        ab_op_number(e->t, IL_AND, class_of, out, 1));
+}
+
+static IlRef shift_either_way(const Elements *e, uint32_t size, IlRef x, IlRef y) {
+    Translation *t = e->t;
+    const IlRef count = ab_extend(t, IL_L, y, 1, true);
+    const IlRef left = ab_shift_element(t, IL_SHL, size, x, count);
+    const IlRef right = ab_shift_element(t, e->kind == ON_SIGNED ? IL_SAR : IL_SHR, size, x,
+                                         ab_unary_op(t, IL_NEG, IL_L, count));
+    return ab_select(t, ab_integer_class(size), ab_test(t, IL_CSLT, IL_L, count, ab_il_small(0)),
+                     right, left);
+}
+
+static IlRef high_half(const Elements *e, uint32_t size, IlRef x, IlRef y) {
+    const IlClass class_of = ab_integer_class(size);
+    IlRef whole = apply(e, ab_a64_bits(e->a, 13, 1) ? IL_SUB : IL_ADD, size, x, y);
+    if (ab_a64_bits(e->a, 29, 1))
+        whole = ab_op_number(e->t, IL_ADD, class_of, whole, UINT64_C(1) << (size * 4 - 1));
+    return ab_op_number(e->t, IL_SHR, class_of, whole, size * 4);
+}
+
+static IlRef leading_zeros(Translation *t, uint32_t size, IlRef x) {
+    const IlRef zeros = ab_unary_op(t, IL_CLZ, IL_L, ab_extend(t, IL_L, x, size, false));
+    return ab_op_number(t, IL_SUB, IL_L, zeros, 64 - size * 8);
 }
 
 // Among the shifts, a conversion's integer has a fixed point.
@@ -90,8 +116,19 @@ static IlRef operate(const Elements *e, uint32_t size, IlRef x, IlRef y) {
     case IL_SHL:
     case IL_SHR: return shift(e, size, x);
     case IL_POPCNT: return ab_unary_op(e->t, IL_POPCNT, IL_W, ab_extend(e->t, IL_W, x, 1, false));
+    case A64_ROUNDED_SHIFT: return shift_and_round(e, size, x);
+    case A64_SHIFT: return shift_either_way(e, size, x, y);
+    case A64_HIGH_HALF: return high_half(e, size, x, y);
+    case A64_LEADING_ZEROS: return leading_zeros(e->t, size, x);
     case A64_ABSOLUTE:
-    case A64_DISTANCE: return distance(e, size, x, y);
+        return e->kind == ON_FLOATS ? ab_op_number(e->t, IL_AND, ab_integer_class(size), x,
+                                                   ab_low_mask(size * 8 - 1))
+                                    : apply(e, ELEMENT_DISTANCE, size, x, y);
+    case A64_SATURATE:
+        return ab_saturate(e->t, ab_extend(e->t, IL_L, x, size, e->kind == ON_SIGNED), size / 2,
+                           is_signed);
+    case A64_GREATER_NUMBER: return ab_a64_extreme(e->t, IL_FGT, size, true, x, y);
+    case A64_LESSER_NUMBER: return ab_a64_extreme(e->t, IL_FLT, size, true, x, y);
     case A64_COMMON_BITS:
         return apply(e, IL_CNE, size, apply(e, IL_AND, size, x, y), ab_il_small(0));
     case A64_TO_FLOAT:
@@ -101,6 +138,8 @@ static IlRef operate(const Elements *e, uint32_t size, IlRef x, IlRef y) {
     case A64_PRECISION: return ab_convert_precision(e->t, x, e->operands[0].size);
     default: break;
     }
+    if (op >= A64_ROUND)
+        return ab_round_float(e->t, x, size, op - A64_ROUND);
     // The signed comparisons come four before the unsigned ones.
     const bool is_order = op >= IL_CSLT && op <= IL_CSLE;
     return apply(e, is_order && e->kind == ON_UNSIGNED ? op + (IL_CULT - IL_CSLT) : op, size, x, y);
@@ -315,15 +354,13 @@ bool ab_a64_look_up(A64Translation *a) {
         return true;
     }
     const Elements e = elements_of(a);
+    IlRef table[4 * A64_LANES] = {0};
+    for (uint32_t i = 0; i < lanes; i++)
+        table[i] = ab_a64_read_vector((a->word >> 5) + i / 2).lanes[i % 2];
     Vector result = ab_zero_vector();
     for (uint32_t i = 0; i < e.operands[0].count; i++) {
         const IlRef index = ab_extend(t, IL_W, element_of(&e, 1, i), 1, false);
-        IlRef lane = ab_il_small(0);
-        for (uint32_t j = 0; j < lanes; j++)
-            lane = ab_select(t, IL_L, ab_test(t, IL_CUGE, IL_W, index, ab_number(t, j * 8)),
-                             ab_a64_read_vector((a->word >> 5) + j / 2).lanes[j % 2], lane);
-        const IlRef found =
-            ab_binary_op(t, IL_SHR, IL_L, lane, ab_op_number(t, IL_SHL, IL_W, index, 3));
+        const IlRef found = ab_look_up_byte(t, table, lanes, index);
         const IlRef otherwise = e.operands[0].is_read ? element_of(&e, 0, i) : ab_il_small(0);
         ab_put_element(t, &result, 1, i,
                        ab_select(t, IL_W, ab_test(t, IL_CULT, IL_W, index, ab_number(t, lanes * 8)),

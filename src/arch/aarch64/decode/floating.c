@@ -74,23 +74,26 @@ static bool negated_product(A64Translation *a) {
                                    ab_binary_op(a->t, IL_MUL, class_of, first, number_at(a, 16))));
 }
 
-// Of two zeros, the positive one is the greater. With bit 13, a number is preferred to a NaN.
-static bool extreme(A64Translation *a) {
-    Translation *t = a->t;
-    if (!precision(a))
-        return false;
-    const IlClass class_of = ab_float_class(precision(a));
-    const IlClass bits = ab_integer_class(precision(a));
-    const IlRef x = number_at(a, 5);
-    const IlRef y = number_at(a, 16);
-    const IlRef merged = ab_binary_op(t, a->form->op == IL_FGT ? IL_AND : IL_OR, bits,
-                                      bits_at(a, 5), bits_at(a, 16));
-    const IlRef wins = ab_test(t, a->form->op, class_of, x, y);
-    const IlRef decider = ab_a64_bits(a, 13, 1) ? y : x;
+// Of two zeros, the positive one is the greater.
+IlRef ab_a64_extreme(Translation *t, IlOp op, uint32_t size, bool prefers_number, IlRef x,
+                     IlRef y) {
+    const IlClass class_of = ab_float_class(size);
+    const IlClass bits = ab_integer_class(size);
+    const IlRef first = ab_float_of(t, x, size);
+    const IlRef second = ab_float_of(t, y, size);
+    const IlRef merged = ab_binary_op(t, op == IL_FGT ? IL_AND : IL_OR, bits, x, y);
+    const IlRef wins = ab_test(t, op, class_of, first, second);
+    const IlRef decider = prefers_number ? second : first;
     const IlRef takes_first =
         ab_binary_op(t, IL_OR, IL_W, wins, ab_test(t, IL_FUO, class_of, decider, decider));
-    const IlRef unequal = ab_select(t, bits, takes_first, bits_at(a, 5), bits_at(a, 16));
-    return give(a, ab_select(t, bits, ab_test(t, IL_FEQ, class_of, x, y), merged, unequal));
+    const IlRef unequal = ab_select(t, bits, takes_first, x, y);
+    return ab_select(t, bits, ab_test(t, IL_FEQ, class_of, first, second), merged, unequal);
+}
+
+static bool extreme(A64Translation *a) {
+    return precision(a) &&
+           give(a, ab_a64_extreme(a->t, a->form->op, precision(a), ab_a64_bits(a, 13, 1),
+                                  bits_at(a, 5), bits_at(a, 16)));
 }
 
 // Bit 21 negates the addend, and the product is negated if bit 15 differs from it.

@@ -229,6 +229,10 @@ IlRef ab_a64_condition(const A64Translation *a);
 // Sets each flag to `values`, by its place in the mask, or if the condition fails as bits 0-3 say.
 void ab_a64_set_flags_if(const A64Translation *a, IlRef condition, const IlRef values[4]);
 
+// What the linker fills an immediate in with. Of the two parts of a thread-local offset, the low
+// one is taken to be the whole.
+IlRef ab_a64_linker_value(const A64Translation *a);
+
 // Register m, extended as bits 13-15 say and then shifted.
 IlRef ab_a64_extended_register(const A64Translation *a, IlClass class_of, uint32_t shift);
 
@@ -236,14 +240,24 @@ IlRef ab_a64_extended_register(const A64Translation *a, IlClass class_of, uint32
 IlRef ab_a64_saturate(Translation *t, IlRef bits, uint32_t from_size, bool is_signed,
                       uint32_t to_size);
 
-// What an operation on elements may be, besides an IlOp.
+// Of the bits of two numbers, the greater if `op` is IL_FGT and otherwise the lesser.
+IlRef ab_a64_extreme(Translation *t, IlOp op, uint32_t size, bool prefers_number, IlRef x, IlRef y);
+
+// What an operation on elements may be, besides those of ElementOp.
 enum {
-    A64_ABSOLUTE = IL_OP_COUNT,
-    A64_DISTANCE,    // the absolute difference
+    A64_ABSOLUTE = ELEMENT_OP_COUNT,
     A64_COMMON_BITS, // whether the two have any
     A64_TO_FLOAT,
     A64_TO_INTEGER,
     A64_PRECISION, // from single to double, or back
+    A64_LEADING_ZEROS,
+    A64_SHIFT,         // to the left by a signed byte
+    A64_ROUNDED_SHIFT, // to the right by an immediate
+    A64_HIGH_HALF,     // of a sum or, with bit 13, a difference; bit 29 rounds it
+    A64_SATURATE,      // to half the size
+    A64_GREATER_NUMBER,
+    A64_LESSER_NUMBER,
+    A64_ROUND, // plus a Rounding
 };
 
 // Models that work from the template's registers. The first applies the form's `op` to each

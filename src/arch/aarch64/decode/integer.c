@@ -1,6 +1,8 @@
 // AArch64's operations on integer registers.
 #include "arch/aarch64/decode/forms.h"
 
+#include <elf.h>
+
 static IlClass class_of(const A64Translation *a) {
     return ab_integer_class(ab_a64_width(a));
 }
@@ -14,10 +16,21 @@ static IlRef inverse(const A64Translation *a, IlRef value) {
     return ab_op_number(a->t, IL_XOR, class_of(a), value, UINT64_MAX);
 }
 
-// An immediate that a relocation fills in has no value yet.
+IlRef ab_a64_linker_value(const A64Translation *a) {
+    const BinaryRelocation *relocation = ab_own_relocation(a->t);
+    switch (relocation->type) {
+    case R_AARCH64_TLSLE_ADD_TPREL_HI12:
+    case R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21: return ab_il_small(0);
+    case R_AARCH64_TLSLE_ADD_TPREL_LO12:
+    case R_AARCH64_TLSLE_ADD_TPREL_LO12_NC:
+    case R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC:
+        return ab_thread_offset(a->t, A64_THREAD_POINTER, relocation->target);
+    default: return ab_unknown_value(a->t, IL_L, "relocation");
+    }
+}
+
 static IlRef immediate(const A64Translation *a, uint64_t value) {
-    return a->decoded->immediate == A64_UNKNOWN ? ab_unknown_value(a->t, IL_L, "relocation")
-                                                : ab_number(a->t, value);
+    return a->decoded->immediate == A64_UNKNOWN ? ab_a64_linker_value(a) : ab_number(a->t, value);
 }
 
 static bool address(A64Translation *a) {
@@ -264,6 +277,16 @@ static bool count_leading(A64Translation *a) {
                                 ab_unary_op(a->t, IL_CLZ, class_of(a), changes), 1));
 }
 
+static bool add_to_checksum(A64Translation *a) {
+    if (a->t->is_coarse)
+        return false;
+    const uint32_t polynomial = ab_a64_bits(a, 12, 1) ? CRC32C_POLYNOMIAL : CRC32_POLYNOMIAL;
+    ab_a64_write(a, 0, 8,
+                 ab_checksum(a->t, polynomial, ab_a64_read(a, 5), ab_a64_read(a, 16),
+                             1U << ab_a64_bits(a, 10, 2)));
+    return true;
+}
+
 // ---- Products and quotients ----
 
 static bool two_sources(A64Translation *a) {
@@ -377,14 +400,14 @@ const A64Form ab_a64_integer_forms[] = {
     {TWO_SOURCES("001001"), "lsr", "=Rd, Rn, Rm", two_sources, IL_SHR},
     {TWO_SOURCES("001010"), "asr", "=Rd, Rn, Rm", two_sources, IL_SAR},
     {TWO_SOURCES("001011"), "ror", "=Rd, Rn, Rm", two_sources, IL_ROTR},
-    {TWO_SOURCES("010000"), "crc32b", "=Wd, Wn, Rm"},
-    {TWO_SOURCES("010001"), "crc32h", "=Wd, Wn, Rm"},
-    {TWO_SOURCES("010010"), "crc32w", "=Wd, Wn, Rm"},
-    {TWO_SOURCES("010011"), "crc32x", "=Wd, Wn, Rm"},
-    {TWO_SOURCES("010100"), "crc32cb", "=Wd, Wn, Rm"},
-    {TWO_SOURCES("010101"), "crc32ch", "=Wd, Wn, Rm"},
-    {TWO_SOURCES("010110"), "crc32cw", "=Wd, Wn, Rm"},
-    {TWO_SOURCES("010111"), "crc32cx", "=Wd, Wn, Rm"},
+    {TWO_SOURCES("010000"), "crc32b", "=Wd, Wn, Rm", add_to_checksum},
+    {TWO_SOURCES("010001"), "crc32h", "=Wd, Wn, Rm", add_to_checksum},
+    {TWO_SOURCES("010010"), "crc32w", "=Wd, Wn, Rm", add_to_checksum},
+    {TWO_SOURCES("010011"), "crc32x", "=Wd, Wn, Rm", add_to_checksum},
+    {TWO_SOURCES("010100"), "crc32cb", "=Wd, Wn, Rm", add_to_checksum},
+    {TWO_SOURCES("010101"), "crc32ch", "=Wd, Wn, Rm", add_to_checksum},
+    {TWO_SOURCES("010110"), "crc32cw", "=Wd, Wn, Rm", add_to_checksum},
+    {TWO_SOURCES("010111"), "crc32cx", "=Wd, Wn, Rm", add_to_checksum},
     {TWO_SOURCES("001100"), "pacga", "=Xd, Xn, Sm"},
     {TWO_SOURCES("000000"), "subp", "=Xd, Sn, Sm"},
     {"100 11010110 11111 000100 xxxxx xxxxx", "irg", "=Sd, Sn"},

@@ -1,6 +1,8 @@
 // AArch64's loads and stores.
 #include "arch/aarch64/decode/forms.h"
 
+#include <elf.h>
+
 // What one register's load or store does.
 typedef struct Access {
     bool is_vector;
@@ -75,6 +77,11 @@ static IlRef address_or(const A64Translation *a, int64_t offset) {
 }
 
 static bool at_offset(A64Translation *a) {
+    if (a->decoded->immediate == A64_UNKNOWN &&
+        ab_own_relocation(a->t)->type == R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC) {
+        ab_a64_write(a, 0, 8, ab_a64_linker_value(a));
+        return true;
+    }
     const Access access = single_access(a);
     return move_register(a, access, address_or(a, ab_a64_bits(a, 10, 12) * access.size));
 }

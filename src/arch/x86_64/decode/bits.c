@@ -66,42 +66,55 @@ static void shift(X64Translation *x, IlOp op, DecodedOperand from, DecodedOperan
     ab_x64_write(x, to, result);
 }
 
-// The bits that come in are shifted in two steps, so that a count of 0 brings none.
-static bool shift_double(X64Translation *x, IlOp op) {
+// Of 16 bits, a count above the width is undefined.
+static IlRef shift_halfwords(X64Translation *x, IlOp op, IlRef value, IlRef count) {
     Translation *t = x->t;
-    const DecodedOperand *operands = x->decoded->operands;
-    const uint32_t size = operands[0].size;
-    if (size < 4)
-        return false;
-    const IlClass class_of = ab_integer_class(size);
-    const IlOp opposite = op == IL_SHL ? IL_SHR : IL_SHL;
-    const IlRef count = shift_count(x, operands[2], size);
-    const IlRef value = ab_x64_read(x, operands[0]);
-    const IlRef stepped = ab_op_number(t, opposite, class_of, ab_x64_read(x, operands[1]), 1);
-    const IlRef incoming = ab_binary_op(t, opposite, class_of, stepped,
-                                        difference(t, ab_number(t, size * 8 - 1), count));
-    const IlRef result =
-        ab_binary_op(t, IL_OR, class_of, ab_binary_op(t, op, class_of, value, count), incoming);
-    set_shift_flags(t, op, size, value, count, result);
-    ab_x64_write(x, operands[0], result);
-    return true;
+    const IlRef both = ab_insert_bytes(t, value, 2, 2, ab_x64_read(x, x->decoded->operands[1]));
+    return ab_binary_op(t, op == IL_SHL ? IL_ROTL : IL_ROTR, IL_W, both, count);
 }
 
-static bool rotate_through_carry(X64Translation *x, IlOp op) {
+// The bits that come in are shifted in two steps, so that a count of 0 brings none.
+static IlRef shift_words(X64Translation *x, IlOp op, IlRef value, IlRef count) {
+    Translation *t = x->t;
+    const DecodedOperand from = x->decoded->operands[1];
+    const IlClass class_of = ab_integer_class(from.size);
+    const IlOp opposite = op == IL_SHL ? IL_SHR : IL_SHL;
+    const IlRef stepped = ab_op_number(t, opposite, class_of, ab_x64_read(x, from), 1);
+    const IlRef incoming = ab_binary_op(t, opposite, class_of, stepped,
+                                        difference(t, ab_number(t, from.size * 8U - 1), count));
+    return ab_binary_op(t, IL_OR, class_of, ab_binary_op(t, op, class_of, value, count), incoming);
+}
+
+static void shift_double(X64Translation *x, IlOp op) {
+    const DecodedOperand to = x->decoded->operands[0];
+    const IlRef count = shift_count(x, x->decoded->operands[2], to.size);
+    const IlRef value = ab_x64_read_extended(x, to, to.size == 4 ? IL_W : IL_L, false);
+    const IlRef result = (to.size == 2 ? shift_halfwords : shift_words)(x, op, value, count);
+    set_shift_flags(x->t, op, to.size, value, count, result);
+    ab_x64_write(x, to, result);
+}
+
+static void rotate_through_carry(X64Translation *x, IlOp op) {
     Translation *t = x->t;
     const DecodedOperand to = x->decoded->operands[0];
-    if (x->decoded->operands[1].what != X64_IMMEDIATE || x->decoded->immediate != 1)
-        return false;
     const IlClass class_of = ab_integer_class(to.size);
+    const uint32_t top = to.size * 8U - 1;
+    const IlRef count = shift_count(x, x->decoded->operands[1], to.size);
     const IlRef value = ab_x64_read_extended(x, to, class_of, false);
-    const IlRef carry = ab_extend(t, class_of, ab_flag(t, FLAG_CARRY), 4, false);
-    const IlRef incoming =
-        ab_op_number(t, IL_SHL, class_of, carry, op == IL_SHL ? 0 : to.size * 8U - 1);
-    const IlRef result =
-        ab_binary_op(t, IL_OR, class_of, ab_op_number(t, op, class_of, value, 1), incoming);
-    set_shift_flags(t, op, to.size, value, ab_il_small(1), result);
+    const IlRef result = ab_local(t, class_of, value);
+    const IlRef carry = ab_local(t, IL_W, ab_flag(t, FLAG_CARRY));
+    const bool repeats = count != ab_il_small(1);
+    const Repetition loop = repeats ? ab_begin_loop(t, count) : (Repetition){0};
+    const IlRef incoming = ab_op_number(
+        t, IL_SHL, class_of, ab_extend(t, class_of, carry, 4, false), op == IL_SHL ? 0 : top);
+    ab_reassign(t, carry, IL_COPY,
+                bit_of(t, class_of, result, ab_number(t, op == IL_SHL ? top : 0)), IL_NONE);
+    ab_reassign(t, result, IL_OR, ab_op_number(t, op, class_of, result, 1), incoming);
+    if (repeats)
+        ab_end_loop(t, loop);
+    set_shift_flags(t, op, to.size, value, count, result);
+    ab_set_flag(t, FLAG_CARRY, carry);
     ab_x64_write(x, to, result);
-    return true;
 }
 
 static void clear_flags(Translation *t, uint32_t flags) {
@@ -255,6 +268,41 @@ static void extract_bits(X64Translation *x, bool has_start) {
     give_with_carry(x, result, has_start ? ab_il_small(0) : is_all);
 }
 
+// pdep spreads the low bits over those of a mask, and pext gathers them from there.
+static bool move_masked_bits(X64Translation *x, bool spreads) {
+    Translation *t = x->t;
+    const DecodedOperand *operands = x->decoded->operands;
+    const IlClass class_of = ab_integer_class(operands[0].size);
+    if (t->is_coarse)
+        return false;
+    const IlRef mask = ab_local(t, class_of, ab_x64_read(x, operands[2]));
+    const IlRef dense = ab_local(t, class_of, ab_il_small(1));
+    const IlRef result = ab_local(t, class_of, ab_il_small(0));
+    const Repetition loop = ab_begin_loop(t, ab_unary_op(t, IL_POPCNT, class_of, mask));
+    const IlRef sparse =
+        ab_binary_op(t, IL_AND, class_of, mask, ab_unary_op(t, IL_NEG, class_of, mask));
+    const IlRef bit =
+        ab_binary_op(t, IL_AND, class_of, ab_x64_read(x, operands[1]), spreads ? dense : sparse);
+    const IlRef is_set = ab_test(t, IL_CNE, class_of, bit, ab_il_small(0));
+    ab_reassign(t, result, IL_OR, result,
+                ab_select(t, class_of, is_set, spreads ? sparse : dense, ab_il_small(0)));
+    ab_reassign(t, mask, IL_XOR, mask, sparse);
+    ab_reassign(t, dense, IL_ADD, dense, dense);
+    ab_end_loop(t, loop);
+    ab_x64_write(x, operands[0], result);
+    return true;
+}
+
+static bool add_to_checksum(X64Translation *x) {
+    const DecodedOperand *operands = x->decoded->operands;
+    if (x->t->is_coarse)
+        return false;
+    ab_x64_write(x, operands[0],
+                 ab_checksum(x->t, CRC32C_POLYNOMIAL, ab_x64_read(x, operands[0]),
+                             ab_x64_read(x, operands[1]), operands[1].size));
+    return true;
+}
+
 bool ab_x64_translate_bits(X64Translation *x) {
     const DecodedOperand *operands = x->decoded->operands;
     switch (x->decoded->mnemonic) {
@@ -267,10 +315,10 @@ bool ab_x64_translate_bits(X64Translation *x) {
     case X64_IS(SHRX): shift(x, IL_SHR, operands[1], operands[2]); break;
     case X64_IS(SARX): shift(x, IL_SAR, operands[1], operands[2]); break;
     case X64_IS(RORX): shift(x, IL_ROTR, operands[1], operands[2]); break;
-    case X64_IS(SHLD): return shift_double(x, IL_SHL);
-    case X64_IS(SHRD): return shift_double(x, IL_SHR);
-    case X64_IS(RCL): return rotate_through_carry(x, IL_SHL);
-    case X64_IS(RCR): return rotate_through_carry(x, IL_SHR);
+    case X64_IS(SHLD): shift_double(x, IL_SHL); break;
+    case X64_IS(SHRD): shift_double(x, IL_SHR); break;
+    case X64_IS(RCL): rotate_through_carry(x, IL_SHL); break;
+    case X64_IS(RCR): rotate_through_carry(x, IL_SHR); break;
     case X64_IS(BT): test_bit(x, IL_NOP); break;
     case X64_IS(BTS): test_bit(x, IL_OR); break;
     case X64_IS(BTR): test_bit(x, IL_AND); break;
@@ -288,6 +336,9 @@ bool ab_x64_translate_bits(X64Translation *x) {
     case X64_IS(ANDN): and_not(x); break;
     case X64_IS(BZHI): extract_bits(x, false); break;
     case X64_IS(BEXTR): extract_bits(x, true); break;
+    case X64_IS(PDEP): return move_masked_bits(x, true);
+    case X64_IS(PEXT): return move_masked_bits(x, false);
+    case X64_IS(CRC32): return add_to_checksum(x);
     default: return false;
     }
     return true;

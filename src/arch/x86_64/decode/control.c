@@ -1,4 +1,4 @@
-// Exact models of x86-64's stack, transfers of control, string instructions and single flags.
+// Exact models of x86-64's stack, transfers of control and single flags.
 #include "arch/x86_64/decode/decoded.h"
 
 static void advance(Translation *t, uint32_t reg, int64_t bytes) {
@@ -72,64 +72,6 @@ static void loop(X64Translation *x, int32_t zero) {
                          ab_test(t, IL_CEQ, IL_W, ab_flag(t, FLAG_ZERO), ab_il_small(zero)));
 }
 
-// ---- Strings ----
-
-static void step_string(Translation *t, uint32_t reg, uint32_t size) {
-    IlRef step = ab_il_small((int32_t)size);
-    if (t->sets_direction)
-        step = ab_select(t, IL_L, ab_variable(X64_DIRECTION), ab_il_small(-(int32_t)size), step);
-    ab_set(t, reg, IL_L, ab_binary_op(t, IL_ADD, IL_L, ab_variable(reg), step));
-}
-
-static bool move_string(X64Translation *x, uint32_t size, bool loads, bool stores) {
-    Translation *t = x->t;
-    if (x->decoded->traits & (DECODED_SHORT_ADDRESS | DECODED_FS | DECODED_GS))
-        return false;
-    const bool repeats = x->decoded->traits & DECODED_REPEATS;
-    const uint32_t head = repeats ? ab_il_block(t->b.function) : 0;
-    uint32_t after = 0;
-    if (repeats) {
-        ab_end_if(t, head);
-        after = ab_begin_if(t, test_counter(x, IL_CNE));
-        advance(t, X64_RCX, -1);
-    }
-    const IlRef value = loads
-                            ? ab_load(t, ab_integer_class(size), ab_variable(X64_RSI), size, false)
-                            : ab_variable(X64_RAX);
-    if (stores) {
-        ab_store(t, ab_variable(X64_RDI), size, value);
-        step_string(t, X64_RDI, size);
-    } else {
-        ab_x64_write(x, (DecodedOperand){X64_RAX, (uint8_t)size}, value);
-    }
-    if (loads)
-        step_string(t, X64_RSI, size);
-    if (repeats) {
-        ab_il_jump(&t->b, head);
-        ab_il_start(&t->b, after);
-    }
-    return true;
-}
-
-static bool translate_string(X64Translation *x) {
-    switch (x->decoded->mnemonic) {
-    case X64_IS(MOVSB): return move_string(x, 1, true, true);
-    case X64_IS(MOVSW): return move_string(x, 2, true, true);
-    case X64_IS(MOVSD):
-        return x->decoded->operands[0].what == X64_ABSENT && move_string(x, 4, true, true);
-    case X64_IS(MOVSQ): return move_string(x, 8, true, true);
-    case X64_IS(STOSB): return move_string(x, 1, false, true);
-    case X64_IS(STOSW): return move_string(x, 2, false, true);
-    case X64_IS(STOSD): return move_string(x, 4, false, true);
-    case X64_IS(STOSQ): return move_string(x, 8, false, true);
-    case X64_IS(LODSB): return move_string(x, 1, true, false);
-    case X64_IS(LODSW): return move_string(x, 2, true, false);
-    case X64_IS(LODSD): return move_string(x, 4, true, false);
-    case X64_IS(LODSQ): return move_string(x, 8, true, false);
-    default: return false;
-    }
-}
-
 // The kernel may read any argument, and memory through them. The instruction uses rcx and r11.
 static void call_system(Translation *t) {
     static const uint8_t reads[] = {X64_RAX, X64_RDI, X64_RSI, X64_RDX, X64_R10, X64_R8, X64_R9};
@@ -197,7 +139,7 @@ bool ab_x64_translate_control(X64Translation *x) {
     case X64_IS(PREFETCHT0):
     case X64_IS(PREFETCHT1):
     case X64_IS(PREFETCHT2): break;
-    default: return t->instruction->flow != FLOW_NEXT || translate_string(x);
+    default: return t->instruction->flow != FLOW_NEXT || ab_x64_translate_string(x);
     }
     return true;
 }

@@ -238,6 +238,7 @@ static uint8_t traits_of(const ZydisDecodedInstruction *info) {
                  (has & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)
                       ? DECODED_REPEATS
                       : 0) |
+                 (has & ZYDIS_ATTRIB_HAS_REPNE ? DECODED_UNTIL_EQUAL : 0) |
                  (has & ZYDIS_ATTRIB_HAS_LOCK ? DECODED_LOCKED : 0) |
                  (info->address_width == 32 ? DECODED_SHORT_ADDRESS : 0) |
                  (has & ZYDIS_ATTRIB_HAS_SEGMENT_FS && info->mnemonic != X64_IS(LEA) ? DECODED_FS
@@ -335,6 +336,22 @@ static bool may_be_address(const Decoded *decoded) {
     }
 }
 
+// In a file at a fixed address, `array[i - 300]` may have a displacement that is in no section. It
+// is an address if it lies among the sections, or if an access has no other base.
+static bool is_stray_address(const Binary *binary, const Decoded *decoded, Address address) {
+    const BinarySection *near = ab_section_near(binary, address);
+    if (address == NO_ADDRESS || !near || near->kind == BINARY_IMPORTS ||
+        decoded->traits & (DECODED_FS | DECODED_GS))
+        return false;
+    if (address < binary->sections.items->address)
+        return decoded->mnemonic != X64_IS(LEA) && decoded->index != X64_ABSENT &&
+               (decoded->base == X64_ABSENT || decoded->base == decoded->index);
+    const BinarySection *last = binary->sections.items + binary->sections.count - 1;
+    while (last > near && (last->kind != BINARY_DATA || last->is_thread_local))
+        last--;
+    return address < last->address;
+}
+
 static void interpret_displacement(const Binary *binary, const Shape *shape,
                                    MachineInstruction *instruction) {
     Decoded *decoded = (Decoded *)instruction->detail;
@@ -342,6 +359,13 @@ static void interpret_displacement(const Binary *binary, const Shape *shape,
     if (binary->kind == BINARY_RELOCATABLE || (binary->is_fixed && !shape->is_rip_relative))
         meaning = meaning_of(binary, instruction->address + shape->displacement_offset,
                              (uint64_t)decoded->displacement, &decoded->displacement);
+    if (binary->is_fixed && !shape->is_rip_relative && meaning == MEANS_NUMBER) {
+        const Address address = ab_address_of(binary, (uint64_t)decoded->displacement);
+        if (is_stray_address(binary, decoded, address)) {
+            decoded->displacement = (int32_t)address;
+            meaning = MEANS_ADDRESS;
+        }
+    }
     if (shape->is_rip_relative && meaning == MEANS_NUMBER) {
         decoded->displacement =
             (int32_t)(instruction->address + instruction->length + (Address)decoded->displacement);

@@ -52,6 +52,7 @@ enum {
     DECODED_SHORT_ADDRESS = 1 << 4,
     DECODED_FS = 1 << 5,
     DECODED_GS = 1 << 6,
+    DECODED_UNTIL_EQUAL = 1 << 7, // it repeats under repne
 };
 
 // What the displacement or the immediate stands for.
@@ -150,10 +151,20 @@ void ab_x64_finish_vector_write(X64Translation *x, uint32_t reg, uint32_t size);
 bool ab_x64_translate_integer(X64Translation *x);
 bool ab_x64_translate_bits(X64Translation *x);
 bool ab_x64_translate_control(X64Translation *x);
+bool ab_x64_translate_string(X64Translation *x);
 bool ab_x64_translate_vector(X64Translation *x);
 bool ab_x64_translate_packed(X64Translation *x);
 
 void ab_x64_translate_opaque(X64Translation *x);
+
+// For a scalar if `shape` is 's', and for packed numbers if it is 'p'.
+bool ab_x64_fused_multiply_add(X64Translation *x, char shape);
+
+// What roundsd's immediate asks for. As in the IL, the current mode is taken to be the default one.
+static inline Rounding ab_x64_rounding(const Decoded *decoded) {
+    enum { USES_MODE = 4 };
+    return decoded->immediate & USES_MODE ? ROUND_TO_EVEN : (Rounding)(decoded->immediate & 3);
+}
 
 // Rounds towards zero as cvttsd2si does, from bits to an integer.
 IlRef ab_x64_truncate(Translation *t, IlRef bits, uint32_t from_size, uint32_t to_size);

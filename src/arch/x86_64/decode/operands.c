@@ -1,9 +1,35 @@
 // Reads and writes the operands of an x86-64 instruction.
 #include "arch/x86_64/decode/decoded.h"
 
+#include <elf.h>
+
+// The thread-local place that the instruction's relocation of this type names, or NO_ADDRESS.
+static Address thread_place(const Translation *t, uint32_t type) {
+    const BinaryRelocation *relocation = ab_own_relocation(t);
+    return relocation && relocation->kind == FIELD_THREAD && relocation->type == type
+               ? relocation->target
+               : NO_ADDRESS;
+}
+
+static IlRef linker_value(Translation *t) {
+    const Address place = thread_place(t, R_X86_64_TPOFF32);
+    return place ? ab_thread_offset(t, X64_FS_BASE, place)
+                 : ab_unknown_value(t, IL_L, "relocation");
+}
+
+static IlRef load(X64Translation *x, IlClass class_of, uint32_t size, bool is_signed) {
+    enum { FIELD_BYTES = 4 }; // the addend allows for them
+    const Address place = x->decoded->displacement_meaning == MEANS_UNKNOWN && size == 8
+                              ? thread_place(x->t, R_X86_64_GOTTPOFF)
+                              : NO_ADDRESS;
+    if (place)
+        return ab_thread_offset(x->t, X64_FS_BASE, place + FIELD_BYTES);
+    return ab_load(x->t, class_of, ab_x64_address(x), size, is_signed);
+}
+
 static IlRef field_value(Translation *t, FieldMeaning meaning, int32_t field) {
     if (meaning == MEANS_UNKNOWN)
-        return ab_unknown_value(t, IL_L, "relocation");
+        return linker_value(t);
     return meaning == MEANS_ADDRESS ? ab_address_value(t, (Address)field)
                                     : ab_number(t, (uint64_t)field);
 }
@@ -43,8 +69,7 @@ IlRef ab_x64_read(X64Translation *x, DecodedOperand operand) {
     if (operand.what < X64_HIGH_BYTE)
         return ab_variable(ab_x64_variable(operand.what));
     if (operand.what == X64_IN_MEMORY)
-        return ab_load(t, ab_integer_class(AB_MIN(operand.size, 8)), ab_x64_address(x),
-                       AB_MIN(operand.size, 8), false);
+        return load(x, ab_integer_class(AB_MIN(operand.size, 8)), AB_MIN(operand.size, 8), false);
     if (operand.what != X64_IMMEDIATE)
         return ab_bytes_of(t, ab_variable(operand.what - X64_HIGH_BYTE), 1);
     if (decoded->immediate_meaning == MEANS_LOW_HALF)
@@ -55,7 +80,7 @@ IlRef ab_x64_read(X64Translation *x, DecodedOperand operand) {
 IlRef ab_x64_read_extended(X64Translation *x, DecodedOperand operand, IlClass class_of,
                            bool is_signed) {
     if (operand.what == X64_IN_MEMORY)
-        return ab_load(x->t, class_of, ab_x64_address(x), operand.size, is_signed);
+        return load(x, class_of, operand.size, is_signed);
     return ab_extend(x->t, class_of, ab_x64_read(x, operand), operand.size, is_signed);
 }
 

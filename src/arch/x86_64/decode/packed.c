@@ -1,40 +1,20 @@
-// Exact models of the operations on packed vectors that compilers make of ordinary loops. A shuffle
-// works within each block of 16 bytes.
-#include "arch/x86_64/decode/decoded.h"
-
-typedef struct Packed {
-    X64Translation *x;
-    Translation *t;
-    uint32_t bytes; // of the destination
-    uint32_t immediate;
-} Packed;
-
-static Vector first_source(const Packed *p) {
-    return ab_x64_read_vector(p->x, ab_x64_sources(p->x->decoded).first);
-}
-
-static Vector second_source(const Packed *p) {
-    return ab_x64_read_vector(p->x, ab_x64_sources(p->x->decoded).second);
-}
-
-static bool give(const Packed *p, Vector value) {
-    ab_x64_give_vector(p->x, value);
-    return true;
-}
+// Exact models of the arithmetic on packed vectors that compilers make of ordinary loops.
+#include "arch/x86_64/decode/packed.h"
 
 // A comparison that is not `as_mask` chooses one of its operands.
-static bool each(const Packed *p, IlOp op, uint8_t size, ElementKind kind, bool as_mask) {
-    const Vector second = second_source(p);
-    const Vector first = op == IL_SQRT ? second : first_source(p);
-    return give(p, ab_apply_to_vectors(p->t, (ElementOp){(uint8_t)op, size, kind, !as_mask}, &first,
-                                       &second, p->bytes));
+static bool each(const Packed *p, uint32_t op, uint8_t size, ElementKind kind, bool as_mask) {
+    const Vector second = ab_packed_second(p);
+    const Vector first = op == IL_SQRT ? second : ab_packed_first(p);
+    return ab_packed_give(p,
+                          ab_apply_to_vectors(p->t, (ElementOp){(uint8_t)op, size, kind, !as_mask},
+                                              &first, &second, p->bytes));
 }
 
 static bool compare_floats(const Packed *p, uint32_t size) {
     if (p->immediate >= 8)
         return false;
-    const Vector first = first_source(p);
-    const Vector second = second_source(p);
+    const Vector first = ab_packed_first(p);
+    const Vector second = ab_packed_second(p);
     Vector result = ab_zero_vector();
     for (uint32_t i = 0; i < p->bytes / size; i++) {
         const IlRef left = ab_element(p->t, &first, size, i);
@@ -42,7 +22,7 @@ static bool compare_floats(const Packed *p, uint32_t size) {
         ab_put_element(p->t, &result, size, i,
                        ab_x64_compare_floats(p->t, p->immediate, size, left, right));
     }
-    return give(p, result);
+    return ab_packed_give(p, result);
 }
 
 static IlRef product(const Packed *p, const Vector *x, const Vector *y, uint32_t size,
@@ -56,8 +36,8 @@ static IlRef product(const Packed *p, const Vector *x, const Vector *y, uint32_t
 
 // Multiplies the even elements into ones twice as wide; pmaddwd adds the odd ones' products.
 static bool multiply_wide(const Packed *p, uint32_t size, bool is_signed, bool adds_odd) {
-    const Vector first = first_source(p);
-    const Vector second = second_source(p);
+    const Vector first = ab_packed_first(p);
+    const Vector second = ab_packed_second(p);
     Vector result = ab_zero_vector();
     for (uint32_t i = 0; i < p->bytes / size; i += 2) {
         IlRef sum = product(p, &first, &second, size, i, is_signed);
@@ -66,125 +46,88 @@ static bool multiply_wide(const Packed *p, uint32_t size, bool is_signed, bool a
                                product(p, &first, &second, size, i + 1, is_signed));
         ab_put_element(p->t, &result, size * 2, i / 2, sum);
     }
-    return give(p, result);
+    return ab_packed_give(p, result);
 }
 
 static bool multiply_high(const Packed *p, bool is_signed) {
-    const Vector first = first_source(p);
-    const Vector second = second_source(p);
+    const Vector first = ab_packed_first(p);
+    const Vector second = ab_packed_second(p);
     Vector result = ab_zero_vector();
     for (uint32_t i = 0; i < p->bytes / 2; i++)
         ab_put_element(
             p->t, &result, 2, i,
             ab_op_number(p->t, IL_SHR, IL_W, product(p, &first, &second, 2, i, is_signed), 16));
-    return give(p, result);
+    return ab_packed_give(p, result);
 }
 
-// Of an instruction with one source and an immediate.
-static Vector only_source(const Packed *p) {
+// The count is one for each element, or else an immediate or the second source's first lane.
+static bool shift(const Packed *p, IlOp op, uint32_t size, bool has_own_counts) {
     const DecodedOperand *operands = p->x->decoded->operands;
-    return ab_x64_read_vector(p->x, operands[operands[1].what != X64_IMMEDIATE]);
-}
-
-static bool shift(const Packed *p, IlOp op, uint32_t size) {
-    const DecodedOperand *operands = p->x->decoded->operands;
-    if (operands[1].what != X64_IMMEDIATE && operands[2].what != X64_IMMEDIATE)
-        return false;
-    const Vector source = only_source(p);
-    return give(p, ab_shift_vector(p->t, op, &source, size, p->immediate, p->bytes));
-}
-
-// Each block becomes the bytes from `offset` of its `low` block followed by its `high` one.
-static bool slide(const Packed *p, Vector low, Vector high, int32_t offset) {
-    Vector result = ab_zero_vector();
-    for (uint32_t i = 0; i < p->bytes / 8; i++) {
-        const uint32_t block = i & ~1U;
-        const IlRef lanes[] = {low.lanes[block], low.lanes[block + 1], high.lanes[block],
-                               high.lanes[block + 1]};
-        result.lanes[i] = ab_lane_at_byte(p->t, lanes, 4, offset + (int32_t)(i % 2 * 8));
+    if (operands[1].what == X64_IMMEDIATE || operands[2].what == X64_IMMEDIATE) {
+        const Vector source = ab_packed_only(p);
+        return ab_packed_give(p, ab_shift_vector(p->t, op, &source, size, p->immediate, p->bytes));
     }
-    return give(p, result);
-}
-
-static bool interleave(const Packed *p, uint32_t size, bool is_high) {
-    const Vector sources[] = {first_source(p), second_source(p)};
-    const uint32_t in_block = 16 / size;
+    const Vector source = ab_packed_first(p);
+    const Vector counts = ab_packed_second(p);
     Vector result = ab_zero_vector();
     for (uint32_t i = 0; i < p->bytes / size; i++) {
-        const uint32_t from =
-            i / in_block * in_block + i % in_block / 2 + (is_high ? in_block / 2 : 0);
-        ab_put_element(p->t, &result, size, i, ab_element(p->t, &sources[i % 2], size, from));
+        const IlRef count =
+            has_own_counts ? ab_extend(p->t, IL_L, ab_element(p->t, &counts, size, i), size, false)
+                           : counts.lanes[0];
+        ab_put_element(p->t, &result, size, i,
+                       ab_shift_element(p->t, op, size, ab_element(p->t, &source, size, i), count));
     }
-    return give(p, result);
+    return ab_packed_give(p, result);
 }
 
-// Two bits of `order` choose each of four elements. With two sources, the second gives the last
-// two.
-static bool shuffle_words(const Packed *p, Vector low, Vector high, uint32_t order) {
+static bool absolute(const Packed *p, uint8_t size) {
+    const Vector source = ab_packed_only(p), zero = ab_zero_vector();
+    const ElementOp op = {ELEMENT_DISTANCE, size, ON_SIGNED, false};
+    return ab_packed_give(p, ab_apply_to_vectors(p->t, op, &source, &zero, p->bytes));
+}
+
+static bool sum_distances(const Packed *p) {
+    Translation *t = p->t;
+    const Vector first = ab_packed_first(p), second = ab_packed_second(p);
+    const ElementOp op = {ELEMENT_DISTANCE, 1, ON_UNSIGNED, false};
+    const Vector distances = ab_apply_to_vectors(t, op, &first, &second, p->bytes);
     Vector result = ab_zero_vector();
-    for (uint32_t i = 0; i < p->bytes / 4; i++)
-        ab_put_element(
-            p->t, &result, 4, i,
-            ab_element(p->t, i % 4 < 2 ? &low : &high, 4, (i & ~3U) + (order >> i % 4 * 2 & 3)));
-    return give(p, result);
+    for (uint32_t i = 0; i < p->bytes; i++)
+        result.lanes[i / 8] =
+            ab_binary_op(t, IL_ADD, IL_L, result.lanes[i / 8],
+                         ab_extend(t, IL_L, ab_element(t, &distances, 1, i), 1, false));
+    return ab_packed_give(p, result);
 }
 
-static bool shuffle_one_source(const Packed *p, uint32_t order) {
-    const Vector source = only_source(p);
-    return shuffle_words(p, source, source, order);
-}
-
-static bool shuffle_two_sources(const Packed *p, uint32_t size) {
-    const Vector sources[] = {first_source(p), second_source(p)};
-    if (size == 4)
-        return shuffle_words(p, sources[0], sources[1], p->immediate);
+static bool round_each(const Packed *p, uint32_t size) {
+    const Vector source = ab_packed_only(p);
     Vector result = ab_zero_vector();
-    for (uint32_t i = 0; i < p->bytes / 8; i++)
-        result.lanes[i] = sources[i % 2].lanes[(i & ~1U) + (p->immediate >> i & 1)];
-    return give(p, result);
-}
-
-static bool duplicate_even_lanes(const Packed *p) {
-    Vector result = only_source(p);
-    for (uint32_t i = 0; i < MAX_LANES; i += 2)
-        result.lanes[i + 1] = result.lanes[i];
-    return give(p, result);
-}
-
-static bool shuffle_halfwords(const Packed *p, uint32_t half) {
-    const Vector source = only_source(p);
-    Vector result = source;
-    for (uint32_t lane = half; lane < p->bytes / 8; lane += 2) {
-        result.lanes[lane] = ab_il_small(0);
-        for (uint32_t i = 0; i < 4; i++)
-            ab_put_element(p->t, &result, 2, lane * 4 + i,
-                           ab_element(p->t, &source, 2, lane * 4 + (p->immediate >> i * 2 & 3)));
-    }
-    return give(p, result);
+    for (uint32_t i = 0; i < p->bytes / size; i++)
+        ab_put_element(p->t, &result, size, i,
+                       ab_round_float(p->t, ab_element(p->t, &source, size, i), size,
+                                      ab_x64_rounding(p->x->decoded)));
+    return ab_packed_give(p, result);
 }
 
 // Narrows signed elements of `size` bytes, which saturate.
-static bool pack(const Packed *p, uint32_t size, int32_t least, int32_t most) {
+static bool pack(const Packed *p, uint32_t size, bool is_signed) {
     Translation *t = p->t;
-    const Vector sources[] = {first_source(p), second_source(p)};
+    const Vector sources[] = {ab_packed_first(p), ab_packed_second(p)};
     const uint32_t in_block = 16 / size;
     Vector result = ab_zero_vector();
     for (uint32_t i = 0; i < p->bytes * 2 / size; i++) {
         const IlRef element = ab_element(t, &sources[i / in_block % 2], size,
                                          i / in_block / 2 * in_block + i % in_block);
-        IlRef value = ab_extend(t, IL_W, element, size, true);
-        value = ab_apply_to_element(t, (ElementOp){IL_CSGT, 4, ON_SIGNED, true}, value,
-                                    ab_il_small(least));
-        value = ab_apply_to_element(t, (ElementOp){IL_CSLT, 4, ON_SIGNED, true}, value,
-                                    ab_il_small(most));
-        ab_put_element(t, &result, size / 2, i, value);
+        ab_put_element(
+            t, &result, size / 2, i,
+            ab_saturate(t, ab_extend(t, IL_L, element, size, true), size / 2, is_signed));
     }
-    return give(p, result);
+    return ab_packed_give(p, result);
 }
 
 static bool widen(const Packed *p, uint32_t from_size, uint32_t to_size, bool is_signed) {
-    const Vector source = only_source(p);
-    return give(
+    const Vector source = ab_packed_only(p);
+    return ab_packed_give(
         p, ab_widen_vector(p->t, &source, 0, p->bytes / to_size, from_size, to_size, is_signed));
 }
 
@@ -192,7 +135,7 @@ typedef enum Conversion { FROM_INTEGER, TO_INTEGER, BETWEEN_FLOATS } Conversion;
 
 static bool convert(const Packed *p, Conversion conversion, uint32_t from_size, uint32_t to_size) {
     Translation *t = p->t;
-    const Vector source = only_source(p);
+    const Vector source = ab_packed_only(p);
     const uint32_t count =
         from_size > to_size ? p->x->decoded->operands[1].size / from_size : p->bytes / to_size;
     Vector result = ab_zero_vector();
@@ -204,13 +147,13 @@ static bool convert(const Packed *p, Conversion conversion, uint32_t from_size, 
                        : conversion == TO_INTEGER ? ab_x64_truncate(t, element, from_size, to_size)
                                                   : ab_convert_precision(t, element, to_size));
     }
-    return give(p, result);
+    return ab_packed_give(p, result);
 }
 
 static bool gather_signs(const Packed *p, uint32_t size) {
     Translation *t = p->t;
     const DecodedOperand *operands = p->x->decoded->operands;
-    const Vector source = only_source(p);
+    const Vector source = ab_packed_only(p);
     IlRef mask = ab_il_small(0);
     for (uint32_t i = 0; i < operands[1].size / size; i++) {
         const IlRef sign = ab_op_number(t, IL_SHR, IL_L, source.lanes[i * size / 8],
@@ -252,27 +195,62 @@ static bool translate_integers(const Packed *p) {
     case X64_OR_VEX(PMAXSD): return each(p, IL_CSGT, 4, ON_SIGNED, false);
     case X64_OR_VEX(PMINUD): return each(p, IL_CULT, 4, ON_UNSIGNED, false);
     case X64_OR_VEX(PMAXUD): return each(p, IL_CUGT, 4, ON_UNSIGNED, false);
+    case X64_OR_VEX(PMINSB): return each(p, IL_CSLT, 1, ON_SIGNED, false);
+    case X64_OR_VEX(PMAXSB): return each(p, IL_CSGT, 1, ON_SIGNED, false);
+    case X64_OR_VEX(PMINUW): return each(p, IL_CULT, 2, ON_UNSIGNED, false);
+    case X64_OR_VEX(PMAXUW): return each(p, IL_CUGT, 2, ON_UNSIGNED, false);
+    case X64_OR_VEX(PADDSB): return each(p, ELEMENT_SATURATED_SUM, 1, ON_SIGNED, false);
+    case X64_OR_VEX(PADDSW): return each(p, ELEMENT_SATURATED_SUM, 2, ON_SIGNED, false);
+    case X64_OR_VEX(PADDUSB): return each(p, ELEMENT_SATURATED_SUM, 1, ON_UNSIGNED, false);
+    case X64_OR_VEX(PADDUSW): return each(p, ELEMENT_SATURATED_SUM, 2, ON_UNSIGNED, false);
+    case X64_OR_VEX(PSUBSB): return each(p, ELEMENT_SATURATED_DIFFERENCE, 1, ON_SIGNED, false);
+    case X64_OR_VEX(PSUBSW): return each(p, ELEMENT_SATURATED_DIFFERENCE, 2, ON_SIGNED, false);
+    case X64_OR_VEX(PSUBUSB): return each(p, ELEMENT_SATURATED_DIFFERENCE, 1, ON_UNSIGNED, false);
+    case X64_OR_VEX(PSUBUSW): return each(p, ELEMENT_SATURATED_DIFFERENCE, 2, ON_UNSIGNED, false);
+    case X64_OR_VEX(PAVGB): return each(p, ELEMENT_ROUNDED_HALF_SUM, 1, ON_UNSIGNED, false);
+    case X64_OR_VEX(PAVGW): return each(p, ELEMENT_ROUNDED_HALF_SUM, 2, ON_UNSIGNED, false);
+    case X64_OR_VEX(PABSB): return absolute(p, 1);
+    case X64_OR_VEX(PABSW): return absolute(p, 2);
+    case X64_OR_VEX(PABSD): return absolute(p, 4);
+    case X64_OR_VEX(PSADBW): return sum_distances(p);
     case X64_OR_VEX(PMULUDQ): return multiply_wide(p, 4, false, false);
     case X64_OR_VEX(PMULDQ): return multiply_wide(p, 4, true, false);
     case X64_OR_VEX(PMADDWD): return multiply_wide(p, 2, true, true);
     case X64_OR_VEX(PMULHW): return multiply_high(p, true);
     case X64_OR_VEX(PMULHUW): return multiply_high(p, false);
-    case X64_OR_VEX(PSLLW): return shift(p, IL_SHL, 2);
-    case X64_OR_VEX(PSLLD): return shift(p, IL_SHL, 4);
-    case X64_OR_VEX(PSLLQ): return shift(p, IL_SHL, 8);
-    case X64_OR_VEX(PSRLW): return shift(p, IL_SHR, 2);
-    case X64_OR_VEX(PSRLD): return shift(p, IL_SHR, 4);
-    case X64_OR_VEX(PSRLQ): return shift(p, IL_SHR, 8);
-    case X64_OR_VEX(PSRAW): return shift(p, IL_SAR, 2);
-    case X64_OR_VEX(PSRAD): return shift(p, IL_SAR, 4);
-    case X64_OR_VEX(PACKSSWB): return pack(p, 2, INT8_MIN, INT8_MAX);
-    case X64_OR_VEX(PACKUSWB): return pack(p, 2, 0, UINT8_MAX);
-    case X64_OR_VEX(PACKSSDW): return pack(p, 4, INT16_MIN, INT16_MAX);
-    case X64_OR_VEX(PACKUSDW): return pack(p, 4, 0, UINT16_MAX);
+    default: return false;
+    }
+    // clang-format on
+}
+
+static bool translate_shift_or_resize(const Packed *p) {
+    // clang-format off
+    switch (p->x->decoded->mnemonic) {
+    case X64_IS(VPSLLVD): return shift(p, IL_SHL, 4, true);
+    case X64_IS(VPSLLVQ): return shift(p, IL_SHL, 8, true);
+    case X64_IS(VPSRLVD): return shift(p, IL_SHR, 4, true);
+    case X64_IS(VPSRLVQ): return shift(p, IL_SHR, 8, true);
+    case X64_IS(VPSRAVD): return shift(p, IL_SAR, 4, true);
+    case X64_OR_VEX(PSLLW): return shift(p, IL_SHL, 2, false);
+    case X64_OR_VEX(PSLLD): return shift(p, IL_SHL, 4, false);
+    case X64_OR_VEX(PSLLQ): return shift(p, IL_SHL, 8, false);
+    case X64_OR_VEX(PSRLW): return shift(p, IL_SHR, 2, false);
+    case X64_OR_VEX(PSRLD): return shift(p, IL_SHR, 4, false);
+    case X64_OR_VEX(PSRLQ): return shift(p, IL_SHR, 8, false);
+    case X64_OR_VEX(PSRAW): return shift(p, IL_SAR, 2, false);
+    case X64_OR_VEX(PSRAD): return shift(p, IL_SAR, 4, false);
+    case X64_OR_VEX(PACKSSWB): return pack(p, 2, true);
+    case X64_OR_VEX(PACKUSWB): return pack(p, 2, false);
+    case X64_OR_VEX(PACKSSDW): return pack(p, 4, true);
+    case X64_OR_VEX(PACKUSDW): return pack(p, 4, false);
     case X64_OR_VEX(PMOVSXBW): return widen(p, 1, 2, true);
     case X64_OR_VEX(PMOVZXBW): return widen(p, 1, 2, false);
     case X64_OR_VEX(PMOVSXBD): return widen(p, 1, 4, true);
     case X64_OR_VEX(PMOVZXBD): return widen(p, 1, 4, false);
+    case X64_OR_VEX(PMOVSXBQ): return widen(p, 1, 8, true);
+    case X64_OR_VEX(PMOVZXBQ): return widen(p, 1, 8, false);
+    case X64_OR_VEX(PMOVSXWQ): return widen(p, 2, 8, true);
+    case X64_OR_VEX(PMOVZXWQ): return widen(p, 2, 8, false);
     case X64_OR_VEX(PMOVSXWD): return widen(p, 2, 4, true);
     case X64_OR_VEX(PMOVZXWD): return widen(p, 2, 4, false);
     case X64_OR_VEX(PMOVSXDQ): return widen(p, 4, 8, true);
@@ -299,6 +277,8 @@ static bool translate_floats(const Packed *p) {
     case X64_OR_VEX(MINPD): return each(p, IL_FLT, 8, ON_FLOATS, false);
     case X64_OR_VEX(MAXPS): return each(p, IL_FGT, 4, ON_FLOATS, false);
     case X64_OR_VEX(MAXPD): return each(p, IL_FGT, 8, ON_FLOATS, false);
+    case X64_OR_VEX(ROUNDPS): return round_each(p, 4);
+    case X64_OR_VEX(ROUNDPD): return round_each(p, 8);
     case X64_OR_VEX(CMPPS): return compare_floats(p, 4);
     case X64_OR_VEX(CMPPD): return compare_floats(p, 8);
     case X64_OR_VEX(CVTDQ2PS): return convert(p, FROM_INTEGER, 4, 4);
@@ -307,44 +287,7 @@ static bool translate_floats(const Packed *p) {
     case X64_OR_VEX(CVTTPD2DQ): return convert(p, TO_INTEGER, 8, 4);
     case X64_OR_VEX(CVTPS2PD): return convert(p, BETWEEN_FLOATS, 4, 8);
     case X64_OR_VEX(CVTPD2PS): return convert(p, BETWEEN_FLOATS, 8, 4);
-    default: return false;
-    }
-    // clang-format on
-}
-
-static bool translate_shuffle(const Packed *p) {
-    enum { EVEN_WORDS = 0xa0, ODD_WORDS = 0xf5 };
-    // clang-format off
-    switch (p->x->decoded->mnemonic) {
-    case X64_OR_VEX(PUNPCKLBW): return interleave(p, 1, false);
-    case X64_OR_VEX(PUNPCKHBW): return interleave(p, 1, true);
-    case X64_OR_VEX(PUNPCKLWD): return interleave(p, 2, false);
-    case X64_OR_VEX(PUNPCKHWD): return interleave(p, 2, true);
-    case X64_OR_VEX(PUNPCKLDQ): case X64_OR_VEX(UNPCKLPS): return interleave(p, 4, false);
-    case X64_OR_VEX(PUNPCKHDQ): case X64_OR_VEX(UNPCKHPS): return interleave(p, 4, true);
-    case X64_OR_VEX(PSHUFD): return shuffle_one_source(p, p->immediate);
-    case X64_OR_VEX(MOVSLDUP): return shuffle_one_source(p, EVEN_WORDS);
-    case X64_OR_VEX(MOVSHDUP): return shuffle_one_source(p, ODD_WORDS);
-    case X64_OR_VEX(SHUFPS): return shuffle_two_sources(p, 4);
-    case X64_OR_VEX(PSHUFLW): return shuffle_halfwords(p, 0);
-    case X64_OR_VEX(PSHUFHW): return shuffle_halfwords(p, 1);
-    case X64_OR_VEX(PSRLDQ): return slide(p, only_source(p), ab_zero_vector(), (int32_t)p->immediate);
-    case X64_OR_VEX(PSLLDQ): return slide(p, only_source(p), ab_zero_vector(), -(int32_t)p->immediate);
-    case X64_OR_VEX(PALIGNR): return slide(p, second_source(p), first_source(p), (int32_t)p->immediate);
-    default: return false;
-    }
-    // clang-format on
-}
-
-// These only move whole lanes, which costs no more than an opaque operation does.
-static bool translate_lane_move(const Packed *p) {
-    // clang-format off
-    switch (p->x->decoded->mnemonic) {
-    case X64_OR_VEX(PUNPCKLQDQ): case X64_OR_VEX(UNPCKLPD): return interleave(p, 8, false);
-    case X64_OR_VEX(PUNPCKHQDQ): case X64_OR_VEX(UNPCKHPD): return interleave(p, 8, true);
-    case X64_OR_VEX(SHUFPD): return shuffle_two_sources(p, 8);
-    case X64_OR_VEX(MOVDDUP): return duplicate_even_lanes(p);
-    default: return false;
+    default: return ab_x64_fused_multiply_add(p->x, 'p');
     }
     // clang-format on
 }
@@ -365,7 +308,7 @@ bool ab_x64_translate_packed(X64Translation *x) {
     const Packed p = {x, x->t, to.size, (uint8_t)x->decoded->immediate};
     if (!ab_x64_is_vector(to))
         return !x->t->is_coarse && translate_signs(&p);
-    return translate_lane_move(&p) ||
+    return ab_x64_translate_shuffle(&p) ||
            (!x->t->is_coarse &&
-            (translate_integers(&p) || translate_floats(&p) || translate_shuffle(&p)));
+            (translate_integers(&p) || translate_shift_or_resize(&p) || translate_floats(&p)));
 }

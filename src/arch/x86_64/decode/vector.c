@@ -256,13 +256,8 @@ IlRef ab_x64_truncate(Translation *t, IlRef bits, uint32_t from_size, uint32_t t
     return ab_select(t, ab_integer_class(to_size), fits, integer, ab_number(t, most_negative));
 }
 
-// Like the IL's own operations, these take the rounding mode to be the default one.
 static void round_to_integral(X64Translation *x, uint32_t size) {
-    enum { USES_MODE = 4 };
-    const uint32_t control = (uint32_t)x->decoded->immediate;
-    write_scalar(x, size,
-                 ab_round_float(x->t, read_second(x), size,
-                                control & USES_MODE ? ROUND_TO_EVEN : control % 4));
+    write_scalar(x, size, ab_round_float(x->t, read_second(x), size, ab_x64_rounding(x->decoded)));
 }
 
 static void convert_to_integer(X64Translation *x, uint32_t size, bool rounds) {
@@ -282,28 +277,35 @@ static void convert_precision(X64Translation *x, uint32_t to_size) {
 }
 
 // The mnemonic spells out the operation: in vfnmsub231sd, the product of operands 2 and 3 is
-// negated, and operand 1 is subtracted from it.
-static bool fused_multiply_add(X64Translation *x) {
+// negated, and operand 1 is subtracted from it. vfmaddsub adds in the odd elements only.
+bool ab_x64_fused_multiply_add(X64Translation *x, char shape) {
     Translation *t = x->t;
+    const DecodedOperand *operands = x->decoded->operands;
     const char *name = ZydisMnemonicGetString(x->decoded->mnemonic);
     const bool negates = ab_has_prefix(name, "vfnm");
     if (!negates && !ab_has_prefix(name, "vfm"))
         return false;
-    name += negates ? 4 : 3;
-    if (strlen(name) != strlen("add231sd") || strspn(name + 3, "123") != 3 || name[6] != 's' ||
-        name[7] == 'h')
+    const char *verbs = name + (negates ? 4 : 3), *order = verbs + strcspn(verbs, "123");
+    if (strlen(order) != strlen("231sd") || order[3] != shape || order[4] == 'h' ||
+        strspn(verbs, "adsub") != (size_t)(order - verbs))
         return false;
-    const uint32_t size = name[7] == 'd' ? 8 : 4;
+    const uint32_t size = order[4] == 'd' ? 8 : 4;
     const IlClass class_of = ab_float_class(size);
-    IlRef terms[3];
-    for (uint32_t i = 0; i < 3; i++) {
-        terms[i] = ab_float_of(t, ab_x64_read(x, x->decoded->operands[name[3 + i] - '1']), size);
-        if ((i == 0 && negates) || (i == 2 && name[0] == 's'))
-            terms[i] = ab_unary_op(t, IL_NEG, class_of, terms[i]);
+    Vector sources[3];
+    for (uint32_t i = 0; i < 3; i++)
+        sources[i] = ab_x64_read_vector(x, operands[order[i] - '1']);
+    Vector value = shape == 's' ? ab_x64_read_vector(x, operands[0]) : ab_zero_vector();
+    for (uint32_t at = 0; at < (shape == 's' ? 1 : operands[0].size / size); at++) {
+        const bool subtracts = *(at % 2 ? verbs : order - strlen("sub")) == 's';
+        IlRef terms[3];
+        for (uint32_t i = 0; i < 3; i++) {
+            terms[i] = ab_float_of(t, ab_element(t, &sources[i], size, at), size);
+            if ((i == 0 && negates) || (i == 2 && subtracts))
+                terms[i] = ab_unary_op(t, IL_NEG, class_of, terms[i]);
+        }
+        const IlRef result = ab_il_value3(&t->b, IL_FMA, class_of, terms[0], terms[1], terms[2]);
+        ab_put_element(t, &value, size, at, ab_bits_of(t, result, size));
     }
-    const IlRef result = ab_il_value3(&t->b, IL_FMA, class_of, terms[0], terms[1], terms[2]);
-    Vector value = ab_x64_read_vector(x, x->decoded->operands[0]);
-    ab_put_element(t, &value, size, 0, ab_bits_of(t, result, size));
     ab_x64_give_vector(x, value);
     return true;
 }
@@ -339,7 +341,7 @@ static bool translate_scalar(X64Translation *x) {
     case X64_OR_VEX(CVTSI2SD): convert_from_integer(x, 8); break;
     case X64_OR_VEX(CVTSD2SS): convert_precision(x, 4); break;
     case X64_OR_VEX(CVTSS2SD): convert_precision(x, 8); break;
-    default: return fused_multiply_add(x);
+    default: return ab_x64_fused_multiply_add(x, 's');
     }
     // clang-format on
     return true;

@@ -1,0 +1,236 @@
+"""Programs that rely on more than their instructions say. Each makes the trip, or is refused by name.
+
+Each is tried with a few compilers and levels; LIFT_ALL=1 tries them all.
+"""
+
+import unittest
+
+from support.command import CommandTest
+from trip import BUILDS, Refused, Trip, some_builds
+
+PRELUDE = """#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#define APART __attribute__((noinline))
+typedef int V __attribute__((vector_size(16)));
+"""
+
+FILL = "APART void fill(char *p, int n, int v) { memset(p, v, n); }"
+
+# A program, and any C that is linked with it and not lifted.
+PROGRAMS = {
+    "vectors that others give and take": ("""V get(void); void put(double, V);
+        V second(V a, V b) { return b; }
+        V constant(void) { return (V){1, 2, 3, 4}; }
+        V untouched(V a, double *p) { *p *= p[1] + p[2]; return a; }
+        void both(V *p) { put(1, *p); *p = get(); }""", """
+        V second(V, V), constant(void), untouched(V, double *); void both(V *);
+        V get(void) { return (V){9, 10, 11, 12}; }
+        void put(double d, V v) { printf("%d %d\\n", v[0], v[3]); }
+        int main(void) {
+            V v = second((V){1, 2, 3, 4}, (V){5, 6, 7, 8});
+            both(&v); put(0, v); put(0, constant()); put(0, untouched(v, (double[]){1, 2, 3}));
+        }"""),
+    "structures of floats": ("""#include <math.h>
+        typedef struct { float x, y, z; } P;
+        APART P cross(P a, P b) {
+            return (P){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+        }
+        APART P turned(P p, float t) {
+            return (P){p.x * cosf(t) - p.y * sinf(t), p.x * sinf(t) + p.y * cosf(t), floorf(p.z)};
+        }
+        int main(int n, char **v) {
+            P p = turned(cross((P){n, 2, 3}, (P){4, 5 * n, 7}), .5f);
+            printf("%g %g %g", p.x, p.y, p.z);
+        }""",),
+    "weak definitions that are replaced": ("""
+        __attribute__((weak)) int hook(int a, int b) { return 0; }
+        __attribute__((weak)) int level = 1;
+        __attribute__((common)) int shared;
+        int get(void);
+        int main(void) { shared = 4; printf("%d %d %d", hook(3, 4), level, get()); }""", """
+        int hook(int a, int b) { return a * b; }
+        int level = 7, shared = 1;
+        int get(void) { return shared; }"""),
+    "a section that the linker gathers": ("""
+        __attribute__((section("listed"), used)) static int a = 3, b = 4;
+        extern int __start_listed[], __stop_listed[];
+        int main(void) {
+            printf("%d %d", *__start_listed + __stop_listed[-1], (int)(__stop_listed - __start_listed));
+        }""",),
+    "thread-local data": ("""static __thread int own = 5; __thread long given[4];
+        extern __thread int taken; void in_another_thread(void);
+        APART long step(int i) { return given[i] += own++ + taken; }
+        int main(int n, char **v) { step(n); in_another_thread(); printf("%ld", step(n)); }""", """
+        #include <pthread.h>
+        __thread int taken = 100; long step(int);
+        static void *run(void *p) { taken = 7; printf("%ld ", step(1)); return p; }
+        void in_another_thread(void) {
+            pthread_t t; pthread_create(&t, 0, run, 0); pthread_join(t, 0);
+        }"""),
+    "much on the stack": ("""#include <stdarg.h>
+        typedef struct { long a[200]; } Big;
+        APART long at(Big b, int i) { return b.a[i]; }
+        APART long onward(Big b, int i) { return at(b, i); }
+        APART long pointed(Big b, int i) { return b.a[i] + 1; }
+        long (*volatile pointer)(Big, int) = pointed;
+        APART unsigned mix(int n, ...) {
+            va_list v; va_start(v, n); unsigned s = 0;
+            while (n--) s = s * 3 + va_arg(v, int);
+            return s;
+        }
+        #define TEN 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+        APART unsigned many(void) { return mix(90, TEN, TEN, TEN, TEN, TEN, TEN, TEN, TEN, TEN); }
+        int main(int n, char **v) {
+            Big b;
+            for (int i = 0; i < 200; i++) b.a[i] = i * n;
+            printf("%ld %ld %u", onward(b, 170), pointer(b, 180), many());
+        }""",),
+    "a stack that grows": (FILL + """
+        APART int once(int n) { char a[n]; fill(a, n, 3); return a[5] + a[n - 1]; }
+        APART long given_back(int n) {
+            long s = 0;
+            for (int i = 0; i < 20000; i++) { char a[n + i % 9]; fill(a, n, i); s += a[i % n]; }
+            return s;
+        }
+        APART long kept(int n) {
+            long first = 0, *last = &first;
+            for (int i = 0; i < n; i++) {
+                long *p = __builtin_alloca(8); *p = *last + i; fill((char *)last, 8, 0); last = p;
+            }
+            return *last;
+        }
+        int main(int n, char **v) {
+            printf("%d %ld %ld", once(20 + n), given_back(1000 * n), kept(50000 * n));
+        }""",),
+    "computed gotos": ("""
+        APART int by_table(const char *p) {
+            static void *to[] = {&&a, &&b, &&end}; int s = 0;
+            #define NEXT goto *to[*p++ - '0']
+            NEXT; a: s += 3; NEXT; b: s *= 2; NEXT; end: return s;
+        }
+        int main(void) { printf("%d", by_table("010112")); }""",),
+}
+
+TAIL_CALLS = """
+    APART static long odd(long, long);
+    APART long even(long n, long s) { return n ? odd(n - 1, s + n) : s; }
+    APART static long odd(long n, long s) { return n ? even(n - 1, s ^ 5) : s / 3; }
+    long (*volatile next)(long, long);
+    APART long step(long n, long s) { return n ? next(n - 1, s + 1) : s; }
+    int main(int n, char **v) {
+        next = step; printf("%ld %ld", even(3000000L * n, 0), step(3000000L * n, 0));
+    }"""
+
+EDGES = """int last[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    static const int fixed[4] = {1, 2, 3, 4};
+    static long zeros[64];
+    APART int sum(int *p, int *end) { int s = 0; while (p != end) s += *p++; return s; }
+    APART int below(long i) { return fixed[i - 300] + last[i - 300]; }
+    APART long *far(long i) { return &zeros[i - 40]; }
+    int main(int n, char **v) {
+        zeros[n] = 5; printf("%d %d %ld", sum(last, last + 8), below(300 + n), *far(40 + n));
+        END;
+    }"""
+
+# For gcc -O2 on x86-64: the function, what is said of it, the program, and options.
+REFUSED = [
+    ("f", "return address", "void *f(void) { return __builtin_return_address(0); }"),
+    ("f", "floating-point environment", "int fesetround(int); void f(void) { fesetround(0); }"),
+    ("add", "nested function", """void take(int (*)(int));
+        void f(int k) { int add(int x) { return x + k; } take(add); }"""),
+    ("f", "another convention", """void (__attribute__((ms_abi)) *p)(void);
+        __attribute__((ms_abi)) void f(double x, double *q) { p(); *q = x * *q; }"""),
+    ("f.resolver", "loader", """static void *choose(void) { return puts; }
+        int f(char *) __attribute__((ifunc("choose")));"""),
+    ("f", "exception handlers", """void end(int *), work(void);
+        void f(void) { __attribute__((cleanup(end))) int x = 0; work(); }""", "-fexceptions"),
+    ("f", "more than 16 bytes", """typedef int Wide __attribute__((vector_size(32)));
+        Wide f(Wide *p) { return *p; }""", "-mavx2"),
+    ("f", "relocation", "int a[8]; int f(long i) { return a[i - 100000]; }", "-fno-pie"),
+    ("f", "probes", "void f(void) { char a[100000]; gets(a); }", "-fstack-clash-protection"),
+]
+
+
+class Hazards(CommandTest):
+    def compiled(self, target, compiler, text, *options, name="a.c"):
+        trip = Trip(self.folder, target)
+        return trip, trip.compile(self.write(name, PRELUDE + text), compiler, *options)
+
+    def check(self, trip, binary, expected, *others):
+        forms = trip.forms(binary)
+        for stage in "parameters", "inverse":
+            self.assertEqual(trip.output_of(trip.built(forms[stage]), *others), expected, stage)
+
+    def check_refused(self, trip, binary, function, cause):
+        with self.assertRaisesRegex(Refused, f"'[^']*{function}[^']*' cannot be compiled.*{cause}"):
+            trip.built(trip.lifted("parameters", "parameters", binary))
+
+    def linked(self, trip, binary, *options):
+        return trip.link(*options, binary).rename(self.folder / "original")
+
+    def test_programs(self):
+        for index, (name, (text, *rest)) in enumerate(PROGRAMS.items()):
+            for level, target, compiler in some_builds(index):
+                with self.subTest(f"{name}: {target} {compiler} {level}"):
+                    trip, binary = self.compiled(target, compiler, text, level)
+                    others = [self.compiled(target, "gcc", other, name="b.c")[1] for other in rest]
+                    self.check(trip, binary, trip.output_of(binary, *others), *others)
+
+    def test_tail_calls_take_no_stack(self):
+        for level, target, compiler in BUILDS[9:12]:
+            with self.subTest(f"{target} {compiler} {level}"):
+                trip, binary = self.compiled(target, compiler, TAIL_CALLS, level)
+                self.check(trip, binary, trip.output_of(binary))
+
+    def test_long_double_on_aarch64(self):
+        trip, binary = self.compiled("aarch64", "gcc", """#include <math.h>
+            APART long double third(long double x) { return x / 3; }
+            int main(int n, char **v) { printf("%.30Lf %Lg", sqrtl(third(n)), 2.25L); }""", "-O2")
+        self.check(trip, binary, "0.577350269189625764509148780502 2.25")
+
+    def test_the_stack_protector_still_protects(self):
+        trip, binary = self.compiled("x86_64", "gcc", FILL + """
+            void __stack_chk_fail(void) { puts("caught"); exit(0); }
+            APART void use(int n) { char a[24]; fill(a, n, 1); printf("%d ", a[0]); }
+            int main(int n, char **v) { use(24 * n); use(25 * n); }""",
+                                     "-O1", "-fstack-protector-strong")
+        self.check(trip, binary, "1 1 caught\n")
+
+    def test_addresses_outside_their_sections(self):
+        for compiler, kind in ("gcc", "-no-pie"), ("clang", "-no-pie"), ("gcc", "-pie"):
+            options = ["-O2", "-DEND=", "-fpie" if kind == "-pie" else "-fno-pie"]
+            trip, binary = self.compiled("x86_64", compiler, EDGES, *options)
+            self.check(trip, self.linked(trip, binary, kind), "36 4 5")
+
+    def test_an_array_that_ends_at_an_import(self):
+        trip, binary = self.compiled("x86_64", "gcc", EDGES, "-O2", "-DEND=fflush(stdout)",
+                                     "-fno-pie")
+        self.check_refused(trip, self.linked(trip, binary, "-no-pie"), "main", "end of an array")
+
+    def test_linked_thread_local_data(self):
+        for target in "x86_64", "aarch64":
+            trip, binary = self.compiled(target, "gcc", "__thread int n; int main() { return n; }")
+            self.check_refused(trip, self.linked(trip, binary), "main", "thread-local")
+
+    def test_refusals(self):
+        for function, cause, text, *options in REFUSED:
+            with self.subTest(cause):
+                trip, binary = self.compiled("x86_64", "gcc", text, "-O2", *options)
+                self.check_refused(trip, binary, function, cause)
+
+    def test_a_label_in_a_variable_runs_or_is_refused(self):
+        text = """APART int run(const char *p) { int s = 0; void *volatile to;
+            #define NEXT to = *p == '0' ? &&a : *p == '1' ? &&b : &&end; p++; goto *to
+            NEXT; a: s += 3; NEXT; b: s *= 2; NEXT; end: return s; }
+            int main(void) { printf("%d", run("010112")); }"""
+        for level, target, compiler in BUILDS[8:12]:
+            trip, binary = self.compiled(target, compiler, text, level)
+            try:
+                self.check(trip, binary, "36")
+            except Refused as refusal:
+                self.assertIn("'run", str(refusal))
+
+
+if __name__ == "__main__":
+    unittest.main()
