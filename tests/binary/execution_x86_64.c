@@ -141,7 +141,7 @@ static bool is_for_integers(const ZydisDecodedInstruction *info) {
     static const char *const categories =
         " ADOX_ADCX BINARY BITBYTE BMI1 BMI2 CMOV LZCNT ROTATE SETCC SHIFT STRINGOP ";
     return (is_in(categories, info) && info->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A) ||
- info->mnemonic == X64_IS(CRC32);
+           info->mnemonic == X64_IS(CRC32);
 }
 
 bool make_trial(Trial *trial, uint64_t *seed) {
