@@ -130,7 +130,8 @@ ABI Three turned(Three);
 ABI int chosen(int, int);
 int main(void) {
     Three t = turned((Three){{1, 2, 3}});
-    printf("%g %g %lld %lld", mixed(2, 1.5, .25, 3, 4, 8), sum(5, 1., 2., 3., 4., .5), t.a[0], t.a[2]);
+    printf("%lld %lld", t.a[0], t.a[2]);
+    printf(" %g %g", mixed(2, 1.5, .25, 3, 4, 8), sum(5, 1., 2., 3., 4., .5));
     for (int k = 0; k < 7; k++) printf(" %d", chosen(k, 50));
 }
 """

@@ -1,4 +1,4 @@
-"""Programs that rely on more than their instructions say. Each makes the trip, or is refused by name.
+"""Programs that rely on more than their instructions say. Each makes the trip or is refused.
 
 Each is tried with a few compilers and levels; LIFT_ALL=1 tries them all.
 """
@@ -56,7 +56,8 @@ PROGRAMS = {
         __attribute__((section("listed"), used)) static int a = 3, b = 4;
         extern int __start_listed[], __stop_listed[];
         int main(void) {
-            printf("%d %d", *__start_listed + __stop_listed[-1], (int)(__stop_listed - __start_listed));
+            printf("%d %d", *__start_listed + __stop_listed[-1],
+                   (int)(__stop_listed - __start_listed));
         }""",),
     "thread-local data": ("""static __thread int own = 5; __thread long given[4];
         extern __thread int taken; void in_another_thread(void);
