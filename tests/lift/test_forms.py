@@ -98,6 +98,22 @@ class Forms(CommandTest):
         self.assertIn("register l %rbx", registers)
         abide("run", self.write("inverse.air", registers), status=127)
 
+    def test_a_jump_to_one_of_its_arguments(self):
+        il = """function (l rax_out) $same(l %rdx_in, l %rcx_in) {
+            @start
+              ret rax_out: %rcx_in
+            }
+            export function (l rax_out) $swap(l %rdx_in, l %rcx_in) {
+            @start
+              tailcall %rcx_in(l rdx_in: %rcx_in, l rcx_in: %rdx_in, l rax_in: %rcx_in)
+            }
+            export function (l rax_out) $main() {
+            @start
+              (l rax_out: %r) = call $swap(l rdx_in: 7, l rcx_in: $same)
+              ret rax_out: %r
+            }"""
+        abide("run", self.write("swap.air", il), status=7)
+
     def test_ordinary_il_is_given_its_registers(self):
         il = "export function w $f(w %a, w %b) {\n@start\n %c =w sub %b, %a\n ret %c\n}\n"
         self.assertEqual(headings(self.lift(il))["f"][0], ["rdi", "rsi"])

@@ -143,11 +143,15 @@ static Value fixed_register(const Value *operand) {
     return ab_fixed(ab_register_value(operand->fixed, operand->class_of), operand->fixed);
 }
 
+// A jump's target may share the register of an argument that equals it.
 void ab_move_inputs(Output *output, const Instr *instr) {
+    RegSet filled = {0};
     for (Value *input = ab_inputs(instr); input < instr->operands + instr->count; input++) {
         if (!is_in_register(input))
             continue;
-        add_move(output, fixed_register(input), *input);
+        if (!ab_regset_has(&filled, input->fixed))
+            add_move(output, fixed_register(input), *input);
+        ab_regset_add(&filled, input->fixed);
         *input = fixed_register(input);
     }
     write_moves(output, instr);
