@@ -1,6 +1,23 @@
 // Follows cells and the pointers to them through the instructions of a block.
 #include "nstar/cells.h"
 
+// What the current instruction hands the context to, or NULL.
+static NstTypeRef expected_context(const NstWalk *walk) {
+    if (walk->transfer)
+        return walk->transfer->code;
+    return walk->current->operation == NST_SYSCALL ? walk->current->call->before : NULL;
+}
+
+void ab_nst_walk_fail(const NstWalk *walk, const char *format, ...) {
+    const Location at = {walk->block->location.source, walk->current->at};
+    va_list arguments;
+    va_start(arguments, format);
+    ab_vreport(FAULT_INPUT, at, format, arguments);
+    va_end(arguments);
+    ab_nst_note_contexts_at(walk->program, walk->block, walk->current, expected_context(walk));
+    ab_fail_again();
+}
+
 static NstPointee reaching(const NstWalk *walk, NstReach reach) {
     return (NstPointee){reach, walk->time, 0};
 }
@@ -14,8 +31,12 @@ NstReach ab_nst_reach(const NstWalk *walk, NstPointee value) {
     return value.reach;
 }
 
+static uint32_t height_of(const NstWalk *walk, const NstCellState *cell) {
+    return (uint32_t)(cell - walk->cells.items);
+}
+
 static uint32_t number_of(const NstWalk *walk, const NstCellState *cell) {
-    return walk->cells.count - 1 - (uint32_t)(cell - walk->cells.items);
+    return walk->cells.count - 1 - height_of(walk, cell);
 }
 
 static NstCellState *cell_numbered(const NstWalk *walk, int64_t number) {
@@ -24,8 +45,8 @@ static NstCellState *cell_numbered(const NstWalk *walk, int64_t number) {
 
 static void require_alive(const NstWalk *walk, uint32_t reg, NstLife life) {
     if (life == NST_LIFE_OVER)
-        ab_fail_at(walk->at, "%%r%u may point to a cell that has been freed: it outlives its cell",
-                   reg);
+        ab_nst_walk_fail(
+            walk, "%%r%u may point to a cell that has been freed: it outlives its cell", reg);
 }
 
 // The cell that `reg` is known to point to, or NULL.
@@ -41,8 +62,8 @@ NstReach ab_nst_release(NstWalk *walk, uint32_t reg) {
     if (!cell)
         return walk->registers[reg].reach;
     if (cell->unwritten & cell->type->opaque_words)
-        ab_fail_at(walk->at, "%%r%u points to cell %u, which may be read before it is written", reg,
-                   number_of(walk, cell));
+        ab_nst_walk_fail(walk, "%%r%u points to cell %u, which may be read before it is written",
+                         reg, number_of(walk, cell));
     cell->unwritten = 0;
     cell->is_exposed = true;
     const NstLife contents = ab_nst_reach(walk, cell->contents).life;
@@ -62,6 +83,7 @@ static NstReach release_operand(NstWalk *walk, NstOperand operand) {
                                         : value_of(walk, operand).reach;
 }
 
+// Its bit in NstCellState.unwritten.
 static uint64_t word_at(int32_t offset) {
     return offset / NST_WORD < NST_TRACKED_WORDS ? UINT64_C(1) << offset / NST_WORD : 0;
 }
@@ -74,7 +96,7 @@ static NstReach stored_unseen(const NstWalk *walk) {
 static NstPointee read_cell(const NstWalk *walk, const NstCellState *cell, uint64_t word,
                             NstTypeRef type) {
     if (cell->unwritten & word)
-        ab_fail_at(walk->at, "cell %u may be read before it is written", number_of(walk, cell));
+        ab_nst_walk_fail(walk, "cell %u may be read before it is written", number_of(walk, cell));
     NstReach reach = ab_nst_reach(walk, cell->contents);
     if (cell->is_exposed)
         reach = nst_worse(reach, stored_unseen(walk));
@@ -82,10 +104,10 @@ static NstPointee read_cell(const NstWalk *walk, const NstCellState *cell, uint6
 }
 
 static void write_cell(const NstWalk *walk, NstCellState *cell, uint64_t words, NstReach reach) {
-    if (cell->is_exposed && reach.life > NST_LIFE_CELL + (uint32_t)(cell - walk->cells.items))
-        ab_fail_at(walk->at,
-                   "this pointer could outlive its cell: cell %u is older, and is pointed to",
-                   number_of(walk, cell));
+    if (cell->is_exposed && reach.life > NST_LIFE_CELL + height_of(walk, cell))
+        ab_nst_walk_fail(walk,
+                         "this pointer could outlive its cell: cell %u is older, and is pointed to",
+                         number_of(walk, cell));
     if (cell->type->size > NST_WORD)
         reach = nst_worse(reach, ab_nst_reach(walk, cell->contents));
     cell->contents = reaching(walk, reach);
@@ -97,10 +119,11 @@ static NstCellState *check_access(const NstWalk *walk, const NstInstruction *acc
     const uint32_t extent = value_of(walk, access->y).reach.extent;
     if (access->needs_bounds && extent &&
         (access->offset < 0 || (uint32_t)access->offset + nst_width_of(access->type) > extent))
-        ab_fail_at(walk->at,
-                   "this needs 'unsafe': the index may be outside its array, which may have as "
-                   "few as %u bytes",
-                   extent);
+        ab_nst_walk_fail(
+            walk,
+            "this needs 'unsafe': the index may be outside its array, which may have as "
+            "few as %u bytes",
+            extent);
     return access->y.kind == NST_REGISTER ? cell_behind(walk, access->y.reg) : NULL;
 }
 
@@ -120,8 +143,8 @@ static void store(NstWalk *walk, const NstInstruction *st) {
     if (cell)
         write_cell(walk, cell, st->is_unsafe ? UINT64_MAX : word_at(st->offset), reach);
     else if (reach.life >= NST_LIFE_BELOW && !st->is_unsafe)
-        ab_fail_at(walk->at, "%%r%u may point to a cell, and could outlive it in this memory",
-                   st->x.reg);
+        ab_nst_walk_fail(walk, "%%r%u may point to a cell, and could outlive it in this memory",
+                         st->x.reg);
 }
 
 static void enter_kernel(NstWalk *walk, const NstInstruction *entry) {
@@ -130,10 +153,11 @@ static void enter_kernel(NstWalk *walk, const NstInstruction *entry) {
     NST_EACH_REGISTER (reg, entry->pointers) {
         const NstLife life = ab_nst_release(walk, reg).life;
         if (is_narrow && life != NST_LIFE_DATA)
-            ab_fail_at(walk->at,
-                       "%s takes 32-bit arguments, and the pointer in %%r%u may not fit; only a "
-                       "pointer into a data section does",
-                       ab_nst_call_name(program, (uint64_t)entry->number), reg);
+            ab_nst_walk_fail(
+                walk,
+                "%s takes 32-bit arguments, and the pointer in %%r%u may not fit; only a "
+                "pointer into a data section does",
+                ab_nst_call_name(program, (uint64_t)entry->number), reg);
         program->needs_low_addresses |= is_narrow;
     }
     walk->registers[program->kernel.result] =
@@ -147,22 +171,24 @@ static void follow(NstWalk *walk, const NstInstruction *instruction) {
     case NST_NOP: break;
     case NST_MV: *target = value_of(walk, instruction->x); break;
     case NST_SALLOC:
-        AB_PUSH(walk->program->shop.arena, &walk->cells,
-                (NstCellState){UINT64_MAX, instruction->type, .time = walk->time});
+        AB_PUSH(
+            walk->program->shop.arena, &walk->cells,
+            (NstCellState){.unwritten = UINT64_MAX, .type = instruction->type, .time = walk->time});
         break;
     case NST_SFREE: walk->cells.count--; break;
     case NST_SLD: {
         NstCellState *cell = cell_numbered(walk, instruction->number);
-        *target = read_cell(walk, cell, 1, instruction->type);
-        cell->unwritten |= instruction->empties_cell;
+        *target = read_cell(walk, cell, word_at(0), instruction->type);
+        if (instruction->empties_cell)
+            cell->unwritten |= word_at(0);
         break;
     }
     case NST_SST:
-        write_cell(walk, cell_numbered(walk, instruction->number), 1,
+        write_cell(walk, cell_numbered(walk, instruction->number), word_at(0),
                    release_operand(walk, instruction->x));
         break;
     case NST_SREF: {
-        const uint32_t height = walk->cells.count - 1 - (uint32_t)instruction->number;
+        const uint32_t height = height_of(walk, cell_numbered(walk, instruction->number));
         *target =
             (NstPointee){{NST_LIFE_CELL + height, instruction->type->size}, walk->time, 1 + height};
         break;
@@ -184,10 +210,12 @@ static void follow(NstWalk *walk, const NstInstruction *instruction) {
     }
 }
 
-void ab_nst_walk(NstWalk *walk, NstCode code) {
-    for (uint32_t i = 0; i < code.count; i++) {
-        walk->at.at = code.items[i].at;
-        if (code.items[i].operation < NST_JMP)
-            follow(walk, &code.items[i]);
+void ab_nst_walk(NstWalk *walk, const NstLabel *block) {
+    walk->block = block;
+    walk->transfer = NULL;
+    for (uint32_t i = 0; i < block->code.count; i++) {
+        walk->current = &block->code.items[i];
+        if (!nst_is_terminal(walk->current->operation))
+            follow(walk, walk->current);
     }
 }

@@ -13,11 +13,11 @@
 // The shortest-lived thing that a value may point to. More is worse.
 typedef uint32_t NstLife;
 enum {
-    NST_LIFE_DATA,    // the program's own data, or nothing
-    NST_LIFE_FOREIGN, // memory from C or the kernel
-    NST_LIFE_BELOW,   // a cell that this block cannot see, or free
-    NST_LIFE_CELL,    // plus the cell's height: how many cells the block sees under it
-    NST_LIFE_OVER = INT32_MAX,
+    NST_LIFE_DATA,             // the program's own data, or nothing
+    NST_LIFE_FOREIGN,          // memory from C or the kernel
+    NST_LIFE_BELOW,            // a cell that this block can neither see nor free
+    NST_LIFE_CELL,             // plus the cell's height: how many cells the block sees under it
+    NST_LIFE_OVER = INT32_MAX, // a cell that has been freed
 };
 
 // The worst of all that a value may point to. The size of foreign memory is taken on trust.
@@ -27,6 +27,7 @@ typedef struct NstReach {
 } NstReach;
 
 static inline NstReach nst_worse(NstReach a, NstReach b) {
+    // Taking 1 away makes an extent of 0, which sets no bound, the largest.
     return (NstReach){AB_MAX(a.life, b.life), AB_MIN(a.extent - 1, b.extent - 1) + 1};
 }
 
@@ -54,14 +55,19 @@ typedef struct NstCellState {
 typedef struct NstWalk {
     NstProgram *program;
     uint32_t least_extent; // that any pointer can have
-    Location at;
-    uint32_t time;
+    const NstLabel *block;
+    const NstInstruction *current;
+    const NstTransfer *transfer; // by which the block is being left, or NULL
+    uint32_t time;               // how many instructions have been followed
     NstPointee registers[NST_REGISTERS];
     AB_ARRAY(NstCellState) cells; // from the bottom
 } NstWalk;
 
-// Follows instructions up to the terminal one.
-void ab_nst_walk(NstWalk *walk, NstCode code);
+// Follows a block's instructions up to the terminal one.
+void ab_nst_walk(NstWalk *walk, const NstLabel *block);
+
+// Fails at the current instruction, and shows its contexts.
+_Noreturn void ab_nst_walk_fail(const NstWalk *walk, const char *format, ...) AB_PRINTF(2, 3);
 
 // Its life is NST_LIFE_OVER if the cell has been freed.
 NstReach ab_nst_reach(const NstWalk *walk, NstPointee value);

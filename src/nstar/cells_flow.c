@@ -69,7 +69,8 @@ static void arrive(Flow *flow, const NstLabel *label, const NstReach *registers,
                                                                seen_above(registers[reg], hidden)));
     for (uint32_t i = hidden; i < count; i++) {
         NstCellState *cell = &facts->cells[i - hidden];
-        changed |= cells[i].unwritten & ~cell->unwritten || cells[i].is_exposed > cell->is_exposed;
+        changed |= (cells[i].unwritten & ~cell->unwritten) != 0;
+        changed |= cells[i].is_exposed && !cell->is_exposed;
         changed |= worsen(&cell->contents.reach,
                           nst_reach_as(cell->type, seen_above(cells[i].contents.reach, hidden)));
         cell->unwritten |= cells[i].unwritten;
@@ -86,11 +87,11 @@ static void require_settled(const NstWalk *walk, const NstCellState *cells, uint
                             uint32_t first, uint32_t end) {
     for (uint32_t i = first; i < end; i++) {
         if (cells[i].unwritten & cells[i].type->opaque_words)
-            ab_fail_at(walk->at, "cell %u, of the type %s, may be read before it is written",
-                       count - 1 - i, ab_nst_show(walk->program->shop.arena, cells[i].type));
+            ab_nst_walk_fail(walk, "cell %u, of the type %s, may be read before it is written",
+                             count - 1 - i, ab_nst_show(walk->program->shop.arena, cells[i].type));
         if (cells[i].contents.reach.life > NST_LIFE_CELL + i)
-            ab_fail_at(walk->at, "cell %u holds a pointer that may outlive its cell",
-                       count - 1 - i);
+            ab_nst_walk_fail(walk, "cell %u holds a pointer that may outlive its cell",
+                             count - 1 - i);
     }
 }
 
@@ -128,12 +129,13 @@ static void come_back(Flow *flow, const NstTransfer *call, NstReach *registers) 
     flow->after_call.count = 0;
     for (uint32_t i = 0; i < count; i++) {
         NstCellState cell = {.type = stack->parts[count - 1 - i], .is_exposed = true};
-        if (i < hidden)
+        if (i < hidden) {
             cell = walk->cells.items[i];
-        else
+            if (cell.contents.reach.life >= NST_LIFE_CELL + hidden) // the callee may have freed it
+                cell.contents.reach.life = NST_LIFE_OVER;
+        } else {
             cell.contents.reach = settled(handed, i, cell.type);
-        if (i < hidden && cell.contents.reach.life >= NST_LIFE_CELL + hidden)
-            cell.contents.reach.life = NST_LIFE_OVER;
+        }
         AB_PUSH(walk->program->shop.arena, &flow->after_call, cell);
     }
     const NstLabel *next = call->returns_to;
@@ -143,6 +145,7 @@ static void come_back(Flow *flow, const NstTransfer *call, NstReach *registers) 
     arrive(flow, next, registers, flow->after_call.items, count);
 }
 
+// Whether it is a call whose return is followed here, and not assumed to bring the worst.
 static bool comes_back(const NstTransfer *transfer) {
     const NstLabel *callee = transfer->reference.label;
     return callee && transfer->returns_to && !callee->effects.wanders;
@@ -155,8 +158,8 @@ static void add_results(Flow *flow, const NstLabel *block, const NstTransfer *tr
     const NstRegisters kept = transfer->returns_to ? 0 : transfer->preserved;
     bool changed = false;
     for (uint32_t reg = 0; reg < NST_REGISTERS; reg++) {
-        NstReach result =
-            !next || kept & nst_only(reg) ? registers[reg] : flow->facts[next->number].results[reg];
+        const bool is_final = !next || kept & nst_only(reg);
+        NstReach result = is_final ? registers[reg] : flow->facts[next->number].results[reg];
         result.life = AB_MIN(result.life, NST_LIFE_BELOW);
         changed |= worsen(&flow->facts[block->number].results[reg], result);
     }
@@ -174,14 +177,15 @@ static void leave(Flow *flow, const NstLabel *block, const NstTransfer *transfer
     const NstLabel *label = transfer->reference.label;
     const uint32_t count = walk->cells.count;
     const uint32_t hidden = count - (label ? cells_seen(label) : 0);
+    walk->transfer = transfer;
     NstReach registers[NST_REGISTERS] = {0};
     NST_EACH_REGISTER (reg, transfer->code->inputs)
         registers[reg] = nst_reach_as(nst_input_of(transfer->code, reg), ab_nst_release(walk, reg));
     NST_EACH_REGISTER (reg, transfer->preserved) {
         registers[reg] = ab_nst_release(walk, reg);
         if (registers[reg].life >= NST_LIFE_CELL + hidden)
-            ab_fail_at(walk->at, "%%r%u could outlive its cell, which the callee sees and may free",
-                       reg);
+            ab_nst_walk_fail(
+                walk, "%%r%u could outlive its cell, which the callee sees and may free", reg);
     }
     NstCellState *cells = walk->cells.items;
     for (uint32_t i = 0; i < count; i++)
@@ -202,7 +206,7 @@ static void visit(Flow *flow, const NstLabel *block) {
     NstWalk *walk = &flow->walk;
     Facts *facts = &flow->facts[block->number];
     facts->was_visited = true;
-    walk->at = walk->program->shop.at = block->location;
+    walk->program->shop.at = block->location;
     ab_nst_burn(&walk->program->shop, block->code.count + cells_seen(block));
     walk->time = 0;
     for (uint32_t reg = 0; reg < NST_REGISTERS; reg++)
@@ -210,7 +214,7 @@ static void visit(Flow *flow, const NstLabel *block) {
     walk->cells.count = 0;
     for (uint32_t i = 0; i < cells_seen(block); i++)
         AB_PUSH(walk->program->shop.arena, &walk->cells, facts->cells[i]);
-    ab_nst_walk(walk, block->code);
+    ab_nst_walk(walk, block);
     for (uint32_t i = 0; i < block->transfer_count; i++)
         leave(flow, block, &block->transfers[i]);
 }
@@ -253,8 +257,9 @@ static void start(Flow *flow, const NstProgram *program) {
         const NstLabel *label = labels.items[i];
         if (label->kind == NST_BLOCK)
             start_block(flow, label);
-        for (uint32_t reg = 0; label->kind == NST_EXTERN && reg < NST_REGISTERS; reg++)
-            flow->facts[i].results[reg].life = NST_LIFE_BELOW;
+        if (label->kind == NST_EXTERN) // it may hand back any cell
+            for (uint32_t reg = 0; reg < NST_REGISTERS; reg++)
+                flow->facts[i].results[reg].life = NST_LIFE_BELOW;
         if (label->is_used)
             worsen(&smallest, (NstReach){.extent = label->bytes.length});
         has_references |= label->effects.refers_to_cells;

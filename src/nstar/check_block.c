@@ -85,17 +85,9 @@ static void read_target(NstChecker *checker, NstTransfer *transfer) {
                     AB_TEXT_ARGS(transfer->reference.label->name));
 }
 
-static bool keeps_continuation(const NstChecker *checker, NstTypeRef code) {
-    return ab_nst_equal(checker->shop, nst_continuation_of(code),
-                        nst_current_continuation(checker));
-}
-
 static void check_jump(NstChecker *checker, NstTransfer *transfer) {
     read_target(checker, transfer);
-    if (!keeps_continuation(checker, transfer->code))
-        ab_nst_fail(checker, transfer->code, "the continuation is at %s, and must be at %s",
-                    nst_shown(checker, nst_current_continuation(checker)),
-                    nst_shown(checker, nst_continuation_of(transfer->code)));
+    ab_nst_require_continuation(checker, transfer->code);
     check_entry(checker, transfer);
 }
 
@@ -112,7 +104,7 @@ static bool resumes(const NstChecker *checker, const NstTransfer *transfer, NstT
         return checker->continuation.form == NST_IN_CELL && checker->continuation.index >= seen &&
                checker->continuation.index + cells_after == place->index + checker->cells.count;
     const NstRegisters listed = transfer->code->inputs | ab_nst_return_type(transfer->code)->inputs;
-    return keeps_continuation(checker, after) &&
+    return ab_nst_keeps_continuation(checker, after) &&
            (place->form == NST_VARIABLE || !(listed & nst_only(place->index)));
 }
 
@@ -124,7 +116,7 @@ static void check_call(NstChecker *checker, NstTransfer *transfer) {
                     AB_TEXT_ARGS(transfer->reference.label->name),
                     nst_shown(checker, nst_continuation_of(transfer->code)));
     const NstValue given = check_entry(checker, transfer);
-    if (keeps_continuation(checker, transfer->code))
+    if (ab_nst_keeps_continuation(checker, transfer->code))
         return;
     if (given.origin && resumes(checker, transfer, given.type)) {
         transfer->returns_to = given.origin->label;
@@ -170,11 +162,11 @@ static void check_terminal(NstChecker *checker, NstLabel *block, NstInstruction 
 
 static void check_block(NstChecker *checker, NstLabel *block) {
     ab_nst_enter(checker, block->type, block->location);
-    NstInstruction *last = &block->code.items[block->code.count - 1];
+    NstInstruction *last = nst_last(block->code);
     for (NstInstruction *instruction = block->code.items; instruction < last; instruction++)
         if (!ab_nst_check_instruction(checker, instruction))
             ab_nst_fail_unreachable(checker, instruction);
-    if (last->operation >= NST_JMP)
+    if (nst_is_terminal(last->operation))
         check_terminal(checker, block, last);
     else if (ab_nst_check_instruction(checker, last))
         ab_fail_at(checker->shop->at, "%s returns, so it cannot end a block",
@@ -190,4 +182,19 @@ void ab_nst_check_types(NstProgram *program) {
     for (uint32_t i = 0; i < program->labels.count; i++)
         if (program->labels.items[i]->kind == NST_BLOCK)
             check_block(&checker, program->labels.items[i]);
+}
+
+// Contexts are not kept, so the block is checked again as far as the instruction.
+void ab_nst_note_contexts_at(NstProgram *program, const NstLabel *block,
+                             const NstInstruction *instruction, NstTypeRef expected) {
+    NstChecker checker = {.program = program, .shop = &program->shop};
+    program->shop.fuel = INT64_MAX; // this work has been paid for once
+    ab_nst_enter(&checker, block->type, block->location);
+    for (const NstInstruction *each = block->code.items; each < instruction; each++) {
+        NstInstruction again = *each;
+        if (again.operation == NST_SYSCALL)
+            again.number = (int64_t)each->call->number;
+        ab_nst_check_instruction(&checker, &again);
+    }
+    ab_nst_note_contexts(&checker, expected);
 }

@@ -22,7 +22,7 @@ void ab_nst_fail_unreachable(const NstChecker *checker, const NstInstruction *sy
 static uint64_t number_loaded(const NstChecker *checker) {
     const uint8_t reg = checker->program->kernel.number;
     const NstInstruction *change = checker->last_change[reg];
-    if (!change || change->operation >= NST_SYSCALL || !checker->registers[reg].type)
+    if (!change || nst_enters_kernel(change->operation) || !checker->registers[reg].type)
         return checker->call->number;
     if (change->operation != NST_MV || change->x.kind != NST_NUMBER)
         ab_nst_fail(checker, NULL, "%%r%u chooses the call, so it must be loaded with a number",
@@ -30,25 +30,24 @@ static uint64_t number_loaded(const NstChecker *checker) {
     return change->x.number;
 }
 
+// Of a call that is not in the table, every argument register that holds something may be read.
 static void check_arguments(const NstChecker *checker, NstInstruction *entry) {
     const NstKernel *kernel = &checker->program->kernel;
     const uint64_t number = (uint64_t)entry->number;
     const SystemCall known = ab_system_call(kernel->convention->architecture, number);
-    for (uint32_t i = 0; i < (known.name ? known.argument_count : AB_COUNT(kernel->arguments));
-         i++) {
+    const uint32_t count = known.name ? known.argument_count : AB_COUNT(kernel->arguments);
+    for (uint32_t i = 0; i < count; i++) {
         const uint8_t reg = kernel->arguments[i];
         const NstTypeRef type = reg == NST_NO_REGISTER ? NULL : checker->registers[reg].type;
-        if (type) {
-            entry->pointers |= type->is_integral ? 0 : nst_only(reg);
-        } else if (known.name && reg == NST_NO_REGISTER) {
+        if (type && !type->is_integral)
+            entry->pointers |= nst_only(reg);
+        if (type || !known.name)
+            continue;
+        if (reg == NST_NO_REGISTER)
             ab_nst_fail(checker, NULL, "%s takes argument %u in a register that N* cannot name",
                         name_of(checker, number), i + 1);
-        } else if (known.name) {
-            ab_nst_fail(checker, NULL,
-                        "%s takes %u argument%s, and %%r%u, for number %u, is missing",
-                        name_of(checker, number), known.argument_count,
-                        known.argument_count == 1 ? "" : "s", reg, i + 1);
-        }
+        ab_nst_fail(checker, NULL, "%s takes %u argument%s, and %%r%u, for number %u, is missing",
+                    name_of(checker, number), count, count == 1 ? "" : "s", reg, i + 1);
     }
 }
 
@@ -82,10 +81,7 @@ static void check_postcontext(const NstChecker *checker, NstCall *call) {
         if (!checker->registers[reg].type)
             call->lost |= nst_only(reg);
     ab_nst_require_context(checker, after, call->lost, NULL);
-    if (!ab_nst_equal(checker->shop, nst_continuation_of(after), nst_current_continuation(checker)))
-        ab_nst_fail(checker, after, "the continuation is at %s, and must be at %s",
-                    nst_shown(checker, nst_current_continuation(checker)),
-                    nst_shown(checker, nst_continuation_of(after)));
+    ab_nst_require_continuation(checker, after);
     const uint32_t saved = call->before->destroyed & ~(uint32_t)(after->inputs | after->destroyed);
     if (saved & checker->effects.writes)
         ab_nst_fail(checker, after,
@@ -127,7 +123,7 @@ static bool check_body(NstChecker *checker, NstCall *call) {
         if (!goes_on)
             ab_nst_fail_unreachable(checker, instruction - 1);
         goes_on = ab_nst_check_instruction(checker, instruction);
-        enters |= instruction->operation >= NST_SYSCALL;
+        enters |= nst_enters_kernel(instruction->operation);
         if (instruction->operation == NST_SYSCALL) {
             call->expanded_length += instruction->call->expanded_length;
             call->depth = AB_MAX(call->depth, instruction->call->depth + 1);
@@ -158,7 +154,7 @@ void ab_nst_check_declaration(NstProgram *program, NstCall *call, uint32_t depth
         if (call->after)
             check_postcontext(&checker, call);
         else
-            check_never(&checker, &call->body.items[call->body.count - 1]);
+            check_never(&checker, nst_last(call->body));
     }
     call->effects = checker.effects;
     call->state = NST_CHECKED;
@@ -231,10 +227,7 @@ static void carry_continuation(NstChecker *checker, const NstCall *call) {
     const uint32_t index = checker->continuation.index;
     const uint32_t cells = nst_cell_count(nst_stack_of(before));
     if (place->form != NST_VARIABLE) {
-        if (!nst_continues_in(checker, place->form, place->index))
-            ab_nst_fail(checker, before, "the continuation is at %s, and must be at %s",
-                        nst_shown(checker, nst_current_continuation(checker)),
-                        nst_shown(checker, place));
+        ab_nst_require_continuation(checker, before);
         if (call->after)
             checker->continuation = *nst_continuation_of(call->after);
     } else if (call->after && checker->continuation.form == NST_IN_REGISTER) {
@@ -264,14 +257,15 @@ static void apply_postcontext(NstChecker *checker, const NstCall *call,
     const NstTypeRef before = call->before;
     const NstTypeRef after = call->after;
     const NstRegisters changed = call->effects.writes | before->inputs | after->destroyed;
+    const NstRegisters spared = call->keeps_other_registers ? NST_ALL_REGISTERS : before->destroyed;
+    const NstRegisters kept_unlisted = spared & (NstRegisters)~changed;
     for (uint32_t reg = 0; reg < NST_REGISTERS; reg++) {
         const NstTypeRef type = call->lost & nst_only(reg) ? NULL : nst_input_of(after, reg);
         const bool is_written = call->effects.writes & nst_only(reg);
         if (type && (is_written || !is_spelled_alike(nst_input_of(before, reg), type)))
             checker->registers[reg] =
                 (NstValue){ab_nst_substitute(checker->shop, type, values), NULL};
-        else if (!type && (changed & nst_only(reg) ||
-                           !(call->keeps_other_registers || before->destroyed & nst_only(reg))))
+        else if (!type && !(kept_unlisted & nst_only(reg)))
             ab_nst_forget_register(checker, reg);
         if (is_written)
             checker->last_change[reg] = checker->current;

@@ -71,7 +71,8 @@ static void check_salloc(NstChecker *checker, const NstInstruction *salloc) {
         ab_fail_at(checker->shop->at, "a cell of more than %d bytes may hold only integers",
                    NST_TRACKED_WORDS * NST_WORD);
     ab_nst_push_cell(checker, salloc->type);
-    checker->continuation.index += checker->continuation.form == NST_IN_CELL;
+    if (checker->continuation.form == NST_IN_CELL)
+        checker->continuation.index++;
 }
 
 static void check_sfree(NstChecker *checker, NstInstruction *sfree) {
@@ -79,7 +80,8 @@ static void check_sfree(NstChecker *checker, NstInstruction *sfree) {
     if (nst_continues_in(checker, NST_IN_CELL, 0))
         ab_nst_fail(checker, NULL, "this frees cell 0, which holds the continuation");
     checker->cells.count--;
-    checker->continuation.index -= checker->continuation.form == NST_IN_CELL;
+    if (checker->continuation.form == NST_IN_CELL)
+        checker->continuation.index--;
 }
 
 static void check_sld(NstChecker *checker, NstInstruction *sld) {
@@ -192,13 +194,18 @@ static void check_st(NstChecker *checker, NstInstruction *st) {
 
 // Integers
 
+// What is made from the kernel's result is an integer like any other, and no longer a pointer too.
+static NstTypeRef derived_from(NstTypeRef type) {
+    return type == &ab_nst_kernel_result ? ab_nst_integer(type->name) : type;
+}
+
 // The result has the type of x. A literal follows what it is combined with.
 static void check_arithmetic(NstChecker *checker, NstInstruction *instruction) {
     const NstTypeRef x = read_integer(checker, instruction->x);
-    const NstTypeRef y = instruction->y.kind ? read_integer(checker, instruction->y) : x;
-    NstTypeRef result = x->is_literal ? &ab_nst_literals[x->is_signed || y->is_signed] : x;
-    if (result == &ab_nst_kernel_result)
-        result = ab_nst_integer(result->name);
+    const NstTypeRef y =
+        instruction->y.kind != NST_NONE ? read_integer(checker, instruction->y) : x;
+    const NstTypeRef result =
+        x->is_literal ? &ab_nst_literals[x->is_signed || y->is_signed] : derived_from(x);
     ab_nst_write_register(checker, instruction->target, (NstValue){result, NULL});
 }
 
@@ -222,8 +229,7 @@ static void check_cmv(NstChecker *checker, NstInstruction *cmv) {
             ab_nst_fail(checker, NULL, "%%r%u holds the continuation, which cannot be a choice",
                         cmv->choices[i]);
         nst_lose_sight(choice);
-        types[i] =
-            choice.type == &ab_nst_kernel_result ? ab_nst_integer(choice.type->name) : choice.type;
+        types[i] = derived_from(choice.type);
     }
     if (!ab_nst_equal(checker->shop, types[0], types[1]))
         ab_nst_fail(checker, NULL, "%%r%u has the type %s and %%r%u has %s: they must be the same",

@@ -62,7 +62,10 @@ void ab_nst_enter(NstChecker *checker, NstTypeRef code, Location at);
 // The `count` cells from cell `first` down, on the bottom.
 NstTypeRef ab_nst_stack_from(const NstChecker *checker, uint32_t first, uint32_t count);
 
-// Fails at the current instruction, showing the context and, unless it is NULL, the expected one.
+// Adds the context to the last error and, unless it is NULL, the expected one.
+void ab_nst_note_contexts(const NstChecker *checker, NstTypeRef expected);
+
+// Fails at the current instruction, with those notes.
 _Noreturn void ab_nst_fail(const NstChecker *checker, NstTypeRef expected, const char *format, ...)
     AB_PRINTF(3, 4);
 
@@ -75,6 +78,10 @@ void ab_nst_push_cell(NstChecker *checker, NstTypeRef type);
 // Fails unless `actual` fits `wanted`, which is what `expected` has in a register or a cell.
 void ab_nst_require_fit(const NstChecker *checker, NstTypeRef expected, NstForm form,
                         uint32_t index, NstTypeRef actual, NstTypeRef wanted);
+
+// Whether the continuation is where `code` has it; and the failure if it is not.
+bool ab_nst_keeps_continuation(const NstChecker *checker, NstTypeRef code);
+void ab_nst_require_continuation(const NstChecker *checker, NstTypeRef code);
 
 // check_instruction.c
 

@@ -47,7 +47,7 @@ static const char *show_current(const NstChecker *checker) {
                                ab_nst_code(checker->shop, (NstTypes){0}, &context));
 }
 
-static void note_contexts(const NstChecker *checker, NstTypeRef expected) {
+void ab_nst_note_contexts(const NstChecker *checker, NstTypeRef expected) {
     if (checker->call)
         ab_note((Location){0}, "in the declaration of %s",
                 ab_nst_call_name(checker->program, checker->call->number));
@@ -61,7 +61,7 @@ void ab_nst_fail(const NstChecker *checker, NstTypeRef expected, const char *for
     va_start(arguments, format);
     ab_vreport(FAULT_INPUT, checker->shop->at, format, arguments);
     va_end(arguments);
-    note_contexts(checker, expected);
+    ab_nst_note_contexts(checker, expected);
     ab_fail_again();
 }
 
@@ -74,12 +74,12 @@ NstValue ab_nst_read_register(const NstChecker *checker, uint32_t reg, NstTypeRe
                   nst_shown(checker, wanted));
     else
         ab_report(checker->shop->at, "%%r%u holds nothing that can be read", reg);
-    note_contexts(checker, expected);
+    ab_nst_note_contexts(checker, expected);
     const NstInstruction *change = checker->last_change[reg];
     if (change)
         ab_note((Location){checker->shop->at.source, change->at},
-                change->operation >= NST_SYSCALL ? "this call does not keep %%r%u"
-                                                 : "the continuation leaves %%r%u here",
+                nst_enters_kernel(change->operation) ? "this call does not keep %%r%u"
+                                                     : "the continuation leaves %%r%u here",
                 reg);
     ab_fail_again();
 }
@@ -127,4 +127,16 @@ void ab_nst_require_fit(const NstChecker *checker, NstTypeRef expected, NstForm 
         ab_nst_fail(checker, expected, "%s%u has the type %s, and must have %s",
                     form == NST_IN_REGISTER ? "%r" : "cell ", index, nst_shown(checker, actual),
                     nst_shown(checker, wanted));
+}
+
+bool ab_nst_keeps_continuation(const NstChecker *checker, NstTypeRef code) {
+    return ab_nst_equal(checker->shop, nst_continuation_of(code),
+                        nst_current_continuation(checker));
+}
+
+void ab_nst_require_continuation(const NstChecker *checker, NstTypeRef code) {
+    if (!ab_nst_keeps_continuation(checker, code))
+        ab_nst_fail(checker, code, "the continuation is at %s, and must be at %s",
+                    nst_shown(checker, nst_current_continuation(checker)),
+                    nst_shown(checker, nst_continuation_of(code)));
 }

@@ -83,22 +83,22 @@ static const NstLabel *find_writer(const NstProgram *program, const NstLabel *fr
     return NULL;
 }
 
-static void check_preserved(const NstProgram *program, const NstLabel *block,
+static void check_preserved(NstProgram *program, const NstLabel *block,
                             const NstTransfer *transfer) {
     const NstLabel *callee = transfer->reference.label;
     const uint32_t lost = transfer->preserved &
                           (callee->effects.wanders ? NST_ALL_REGISTERS : callee->effects.writes);
     if (!lost || !callee->effects.returns)
         return;
-    const NstLabel *writer = find_writer(program, callee, nst_first(lost));
-    ab_report((Location){block->location.source, block->code.items[block->code.count - 1].at},
-              "the continuation needs %%r%u, which '%.*s' may destroy", nst_first(lost),
+    const uint32_t reg = nst_first(lost);
+    const NstLabel *writer = find_writer(program, callee, reg);
+    ab_report((Location){block->location.source, nst_last(block->code)->at},
+              "the continuation needs %%r%u, which '%.*s' may destroy", reg,
               AB_TEXT_ARGS(callee->name));
-    ab_note((Location){0}, "expected: %%r%u preserved by %s", nst_first(lost),
-            ab_nst_show_context(program->shop.arena, transfer->code));
+    ab_nst_note_contexts_at(program, block, nst_last(block->code), transfer->code);
     if (writer)
         ab_note(writer->location, "'%.*s' writes %%r%u; keep the value in a cell instead",
-                AB_TEXT_ARGS(writer->name), nst_first(lost));
+                AB_TEXT_ARGS(writer->name), reg);
     else
         ab_note(callee->location, "this leads to code that is known only by its type");
     ab_fail_again();

@@ -58,11 +58,12 @@ static const char *search(const Reader *reader, Location at, const char *name, I
         return identify(name, found) ? name : NULL;
     const char *includer = at.source->name;
     const char *slash = strrchr(includer, '/');
+    const Text own_folder = {includer, slash ? (uint32_t)(slash + 1 - includer) : 0};
     const char *match = NULL;
     for (uint32_t i = 0; i <= reader->folder_count; i++) {
-        const char *path = i ? ab_format(reader->arena, "%s/%s", reader->folders[i - 1], name)
-                             : ab_format(reader->arena, "%.*s%s",
-                                         slash ? (int)(slash + 1 - includer) : 0, includer, name);
+        const char *path = i == 0
+                               ? ab_format(reader->arena, "%.*s%s", AB_TEXT_ARGS(own_folder), name)
+                               : ab_format(reader->arena, "%s/%s", reader->folders[i - 1], name);
         Identity identity;
         if (!identify(path, &identity))
             continue;
@@ -115,8 +116,10 @@ static bool starts_item(const Lexer *lexer) {
 static void skip_item(Lexer *lexer) {
     uint32_t braces = 0;
     do {
-        braces += ab_lex_is(lexer, "{");
-        braces -= braces && ab_lex_is(lexer, "}");
+        if (ab_lex_is(lexer, "{"))
+            braces++;
+        else if (braces && ab_lex_is(lexer, "}"))
+            braces--;
         // Inside, only what starts a comment or a quotation can hide a brace.
         nst_skip_to(lexer, lexer->next + (braces ? strcspn(lexer->next, "{}#/\"'") : 0));
     } while (lexer->token.kind != TOKEN_END && (braces || !starts_item(lexer)));

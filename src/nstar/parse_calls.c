@@ -85,30 +85,34 @@ static Side parse_side(NstParser *parser) {
     return side;
 }
 
-static _Noreturn void fail_inconsistent(const NstProgram *program, const NstCall *call, Text name,
-                                        bool is_before) {
+// Sets of sides.
+enum { IN_PRECONTEXT = 1, IN_POSTCONTEXT = 2 };
+
+static _Noreturn void fail_one_sided(const NstProgram *program, const NstCall *call, Text name,
+                                     uint32_t side) {
     ab_fail_at(call->location,
                "%s: '%.*s' is only in the %s; both sides must mention the same variables",
                ab_nst_call_name(program, call->number), AB_TEXT_ARGS(name),
-               is_before ? "precontext" : "postcontext");
+               side == IN_PRECONTEXT ? "precontext" : "postcontext");
 }
 
 static void check_consistency(const NstParser *parser, const NstCall *call, const Side *before,
                               const Side *after) {
     for (Part part = PART_LABELS; part <= PART_REGISTERS; part++) {
-        const bool is_before = after->rests[part].length == 0;
-        if (!ab_text_equal(before->rests[part], after->rests[part]))
-            fail_inconsistent(parser->program, call, (is_before ? before : after)->rests[part],
-                              is_before);
+        if (ab_text_equal(before->rests[part], after->rests[part]))
+            continue;
+        if (after->rests[part].length == 0)
+            fail_one_sided(parser->program, call, before->rests[part], IN_PRECONTEXT);
+        fail_one_sided(parser->program, call, after->rests[part], IN_POSTCONTEXT);
     }
     uint8_t *sides = AB_NEW_ARRAY(parser->arena, uint8_t, call->variables.count);
     for (uint32_t i = 0; i < before->variables.count; i++)
-        sides[before->variables.items[i]->index] |= 1;
+        sides[before->variables.items[i]->index] |= IN_PRECONTEXT;
     for (uint32_t i = 0; i < after->variables.count; i++)
-        sides[after->variables.items[i]->index] |= 2;
+        sides[after->variables.items[i]->index] |= IN_POSTCONTEXT;
     for (uint32_t i = call->variables.count; i-- > 0;)
-        if (sides[i] == 1 || sides[i] == 2)
-            fail_inconsistent(parser->program, call, call->variables.items[i]->name, sides[i] == 1);
+        if (sides[i] == IN_PRECONTEXT || sides[i] == IN_POSTCONTEXT)
+            fail_one_sided(parser->program, call, call->variables.items[i]->name, sides[i]);
 }
 
 static bool names_stack_inside(const Side *side) {

@@ -42,32 +42,6 @@ static const Mnemonic mnemonics[] = {
 };
 // clang-format on
 
-Text ab_nst_parse_quoted(Arena *arena, Lexer *lexer) {
-    static const char letters[] = "abefnrtv\\'\"0";
-    static const char meanings[] = "\a\b\033\f\n\r\t\v\\'\"";
-    const Text quoted = lexer->token.text;
-    Buffer bytes = {.arena = arena};
-    for (const char *at = quoted.start + 1; at < quoted.start + quoted.length - 1; at++) {
-        const char *letter = *at == '\\' ? strchr(letters, at[1]) : at;
-        if (!letter)
-            ab_fail_at((Location){lexer->source, at}, "unknown escape sequence");
-        ab_append(&bytes, letter == at ? at : &meanings[letter - letters], 1);
-        at += letter != at;
-    }
-    ab_lex_next(lexer);
-    return (Text){ab_buffer_string(&bytes), bytes.count};
-}
-
-uint64_t ab_nst_parse_character(Arena *arena, Lexer *lexer) {
-    const Location at = ab_lex_location(lexer);
-    const Text bytes = ab_nst_parse_quoted(arena, lexer);
-    uint32_t code_point = (uint8_t)bytes.start[0];
-    const uint32_t length = code_point < 0x80 ? 1 : ab_utf8_decode(bytes.start, &code_point);
-    if (length != bytes.length)
-        ab_fail_at(at, "expected one character between the quotes");
-    return code_point;
-}
-
 NstLabel *ab_nst_label_named(NstParser *parser, Text name) {
     TableEntry *entry =
         ab_table_insert(parser->arena, &parser->program->labels_by_name, name, NULL);
@@ -127,7 +101,7 @@ static void parse_index(Lexer *lexer, NstInstruction *instruction) {
         return;
     }
     const Location at = ab_lex_location(lexer);
-    const bool negative = !ab_lex_accept(lexer, "+") && ab_lex_accept(lexer, "-");
+    const bool negative = nst_accept_sign(lexer);
     const uint64_t magnitude = ab_lex_unsigned(lexer);
     if (magnitude > INT32_MAX)
         ab_fail_at(at, "this offset does not fit in 32 bits");
@@ -156,6 +130,7 @@ static void parse_address(NstParser *parser, NstInstruction *instruction) {
     ab_lex_expect(lexer, ")");
 }
 
+// The table finds the usual, lower-case spellings quickly.
 static const Mnemonic *parse_mnemonic(NstParser *parser) {
     if (parser->mnemonics.count == 0)
         for (size_t i = 0; i < AB_COUNT(mnemonics); i++)
@@ -206,7 +181,7 @@ static NstOperation parse_instruction(NstParser *parser, NstLabel *block) {
     const Location at = ab_lex_location(&parser->lexer);
     const bool is_unsafe = nst_accept_word(&parser->lexer, "unsafe");
     const Mnemonic *mnemonic = parse_mnemonic(parser);
-    if (mnemonic->operation >= NST_JMP && (is_unsafe || !block))
+    if (nst_is_terminal(mnemonic->operation) && (is_unsafe || !block))
         ab_fail_at(at, "%s is terminal, and cannot be %s", mnemonic->name,
                    block ? "unsafe" : "in the body of a system call");
 
@@ -221,7 +196,7 @@ static NstOperation parse_instruction(NstParser *parser, NstLabel *block) {
     };
     NstReference targets[2] = {0};
     parse_operands(parser, mnemonic->operands, &instruction, targets);
-    if (block && mnemonic->operation >= NST_JMP) {
+    if (block && nst_is_terminal(mnemonic->operation)) {
         block->transfer_count = mnemonic->operation == NST_CJ ? 2 : 1;
         block->transfers = AB_NEW_ARRAY(parser->arena, NstTransfer, block->transfer_count);
         for (uint32_t i = 0; i < block->transfer_count; i++)
@@ -243,7 +218,7 @@ static NstCode take_code(NstParser *parser) {
 }
 
 void ab_nst_parse_block(NstParser *parser, NstLabel *block) {
-    for (NstOperation last; (last = parse_instruction(parser, block)) < NST_JMP;) {
+    for (NstOperation last; !nst_is_terminal(last = parse_instruction(parser, block));) {
         if (ab_lex_accept(&parser->lexer, ";"))
             continue;
         if (last == NST_SYSCALL) // the checker knows whether it returns

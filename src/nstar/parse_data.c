@@ -1,5 +1,37 @@
-// Parses the constants of data sections into their bytes.
+// Parses constants: strings, characters, and the contents of data sections.
 #include "nstar/parser.h"
+
+static char escaped_byte(const Lexer *lexer, const char *backslash) {
+    static const char letters[] = "0abefnrtv\\'\"";
+    static const char meanings[] = "\0\a\b\033\f\n\r\t\v\\'\"";
+    const char *letter = strchr(letters, backslash[1]);
+    if (!letter)
+        ab_fail_at((Location){lexer->source, backslash}, "unknown escape sequence");
+    return meanings[letter - letters];
+}
+
+Text ab_nst_parse_quoted(Arena *arena, Lexer *lexer) {
+    const Text quoted = lexer->token.text;
+    Buffer bytes = {.arena = arena};
+    for (const char *at = quoted.start + 1; at < quoted.start + quoted.length - 1; at++) {
+        char byte = *at;
+        if (byte == '\\')
+            byte = escaped_byte(lexer, at++);
+        ab_append(&bytes, &byte, 1);
+    }
+    ab_lex_next(lexer);
+    return (Text){ab_buffer_string(&bytes), bytes.count};
+}
+
+uint64_t ab_nst_parse_character(Arena *arena, Lexer *lexer) {
+    const Location at = ab_lex_location(lexer);
+    const Text bytes = ab_nst_parse_quoted(arena, lexer);
+    uint32_t code_point = (uint8_t)bytes.start[0];
+    const uint32_t length = code_point < 0x80 ? 1 : ab_utf8_decode(bytes.start, &code_point);
+    if (length != bytes.length)
+        ab_fail_at(at, "expected one character between the quotes");
+    return code_point;
+}
 
 static _Noreturn void fail_mismatch(const NstParser *parser, Location at, NstTypeRef wanted,
                                     const char *found) {
@@ -7,15 +39,15 @@ static _Noreturn void fail_mismatch(const NstParser *parser, Location at, NstTyp
                found);
 }
 
-// In an array an integer takes its own width, and in a structure a word.
+// Signed or not, an integer may have any value that its bits can stand for.
 static void put_integer(NstParser *parser, Buffer *bytes, Location at, NstTypeRef type,
-                        bool is_field, uint64_t value) {
+                        uint32_t size, uint64_t value) {
     if (type->form != NST_INTEGER)
         fail_mismatch(parser, at, type, "an integer");
-    const uint64_t half = UINT64_C(1) << (8 * type->width - 1);
-    if (type->width < NST_WORD && value + half >= 3 * half)
+    const uint32_t bits = 8U * type->width;
+    if (bits < 64 && value >> bits != 0 && (int64_t)value >> (bits - 1) != -1)
         ab_fail_at(at, "this does not fit in %.*s", AB_TEXT_ARGS(type->name));
-    ab_append(bytes, &value, is_field ? NST_WORD : type->width);
+    ab_append(bytes, &value, size);
 }
 
 static uint64_t parse_integer(NstParser *parser) {
@@ -23,18 +55,19 @@ static uint64_t parse_integer(NstParser *parser) {
     if (lexer->token.kind == TOKEN_CHARACTER)
         return ab_nst_parse_character(parser->arena, lexer);
     const Location at = ab_lex_location(lexer);
-    const bool negative = !ab_lex_accept(lexer, "+") && ab_lex_accept(lexer, "-");
+    const bool negative = nst_accept_sign(lexer);
     const uint64_t magnitude = ab_lex_unsigned(lexer);
     if (negative && magnitude > UINT64_C(1) << 63)
         ab_fail_at(at, "this number does not fit in 64 bits");
     return negative ? -magnitude : magnitude;
 }
 
-static void parse_element(NstParser *parser, Buffer *bytes, NstTypeRef type, bool is_field) {
+// If it is an integer it takes `size` bytes: its own width in an array, and a word in a structure.
+static void parse_element(NstParser *parser, Buffer *bytes, NstTypeRef type, uint32_t size) {
     Lexer *lexer = &parser->lexer;
     const Location at = ab_lex_location(lexer);
     if (!ab_lex_accept(lexer, "(")) {
-        put_integer(parser, bytes, at, type, is_field, parse_integer(parser));
+        put_integer(parser, bytes, at, type, size, parse_integer(parser));
         return;
     }
     if (type->form != NST_STRUCTURE)
@@ -44,7 +77,7 @@ static void parse_element(NstParser *parser, Buffer *bytes, NstTypeRef type, boo
             fail_mismatch(parser, at, type, "too few fields");
         if (i)
             ab_lex_expect(lexer, ",");
-        parse_element(parser, bytes, type->parts[i], true);
+        parse_element(parser, bytes, type->parts[i], NST_WORD);
     }
     if (!ab_lex_accept(lexer, ")"))
         fail_mismatch(parser, at, type, "more fields");
@@ -63,9 +96,10 @@ static void parse_elements(NstParser *parser, Buffer *bytes, NstTypeRef element)
         } else if (lexer->token.kind == TOKEN_STRING) {
             const Text string = ab_nst_parse_quoted(parser->arena, lexer);
             for (uint32_t i = 0; i <= string.length; i++)
-                put_integer(parser, bytes, at, element, false, (uint8_t)string.start[i]);
+                put_integer(parser, bytes, at, element, nst_width_of(element),
+                            (uint8_t)string.start[i]);
         } else {
-            parse_element(parser, bytes, element, false);
+            parse_element(parser, bytes, element, nst_width_of(element));
         }
     } while (brackets);
 }

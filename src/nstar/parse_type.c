@@ -50,8 +50,8 @@ static NstWorkshop *shop_at(const NstParser *parser, Location at) {
 }
 
 NstTypeRef ab_nst_resolve_alias(NstParser *parser, NstItem *alias) {
-    if (alias->alias)
-        return alias->alias;
+    if (alias->meaning)
+        return alias->meaning;
     const NstParser outer = *parser;
     parser->lexer = alias->start;
     parser->scope_base = parser->scope.count;
@@ -62,13 +62,13 @@ NstTypeRef ab_nst_resolve_alias(NstParser *parser, NstItem *alias) {
     alias->is_open = true;
     ab_lex_next(&parser->lexer);
     ab_lex_expect(&parser->lexer, "=");
-    alias->alias = ab_nst_parse_type(parser, NST_SIZED);
+    alias->meaning = ab_nst_parse_type(parser, NST_SIZED);
     if (parser->lexer.token.text.start != alias->end)
         ab_lex_fail(&parser->lexer, "the end of the type");
     parser->lexer = outer.lexer;
     parser->scope_base = outer.scope_base;
     parser->implicit = outer.implicit;
-    return alias->alias;
+    return alias->meaning;
 }
 
 static NstTypeRef find_variable(NstWorkshop *shop, NstTypes variables, uint32_t base, Text name) {

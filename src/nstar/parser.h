@@ -12,8 +12,8 @@ typedef struct NstItem {
     Lexer start;
     const char *end; // where the next item starts
     bool is_shipped;
-    NstTypeRef alias; // what it stands for, once that is known
-    bool is_open;     // the alias is being parsed
+    NstTypeRef meaning; // of an alias, once it is known
+    bool is_open;       // the alias is being parsed
 } NstItem;
 
 // The items of a file and of all that it includes. Finding these first lets an alias be used before
@@ -71,6 +71,11 @@ static inline bool nst_accept_word(Lexer *lexer, const char *word) {
     return true;
 }
 
+// Consumes a sign if there is one, and says whether it was a minus.
+static inline bool nst_accept_sign(Lexer *lexer) {
+    return !ab_lex_accept(lexer, "+") && ab_lex_accept(lexer, "-");
+}
+
 static inline void nst_skip_to(Lexer *lexer, const char *next) {
     lexer->next = next;
     ab_lex_next(lexer);
@@ -105,15 +110,15 @@ void ab_nst_parse_binding(NstParser *parser, NstContext *context);
 
 // parse_code.c
 
-// Decodes a string or a character. N* has fewer escapes than C.
-Text ab_nst_parse_quoted(Arena *arena, Lexer *lexer);
-uint64_t ab_nst_parse_character(Arena *arena, Lexer *lexer);
-
 NstLabel *ab_nst_label_named(NstParser *parser, Text name);
 void ab_nst_parse_block(NstParser *parser, NstLabel *block);
 NstCode ab_nst_parse_body(NstParser *parser);
 
 // parse_data.c
+
+// Decodes a string or a character. N* has fewer escapes than C.
+Text ab_nst_parse_quoted(Arena *arena, Lexer *lexer);
+uint64_t ab_nst_parse_character(Arena *arena, Lexer *lexer);
 
 Text ab_nst_parse_constant(NstParser *parser, NstTypeRef element);
 

@@ -100,10 +100,23 @@ typedef struct NstInstruction {
     bool needs_bounds;     // it touches an element other than the first, without `unsafe`
 } NstInstruction;
 
+static inline bool nst_is_terminal(NstOperation operation) {
+    return operation >= NST_JMP;
+}
+
+static inline bool nst_enters_kernel(NstOperation operation) {
+    return operation == NST_SYSCALL || operation == NST_INTERRUPT;
+}
+
 typedef struct NstCode {
     NstInstruction *items;
     uint32_t count;
 } NstCode;
+
+// It must have one.
+static inline NstInstruction *nst_last(NstCode code) {
+    return &code.items[code.count - 1];
+}
 
 // What running some code may do before it comes back to its continuation.
 typedef struct NstEffects {
@@ -165,7 +178,7 @@ struct NstCall {
     NstEffects effects;
     NstRegisters lost; // in the postcontext, but destroyed by the kernel
     uint64_t expanded_length;
-    uint32_t depth; // of the calls that it makes
+    uint32_t depth; // how deep the calls that it makes nest
 };
 
 // The kernel entry that a program's syscall sections name, in terms of N*'s registers.
@@ -212,6 +225,11 @@ void ab_nst_read(NstProgram *program, const Source *source, const char *const *f
 void ab_nst_check_types(NstProgram *program);
 void ab_nst_check_effects(NstProgram *program);
 void ab_nst_check_cells(NstProgram *program);
+
+// For the passes after the types: adds to the last error the context in which an instruction of
+// `block` runs and, unless it is NULL, the expected one.
+void ab_nst_note_contexts_at(NstProgram *program, const NstLabel *block,
+                             const NstInstruction *instruction, NstTypeRef expected);
 
 // outside.c
 

@@ -1,22 +1,22 @@
 // Makes types, and holds them to their kinds and to the limits.
 #include "nstar/type.h"
 
-#define INTEGER(spelling, bytes, sign, literal)                                                    \
+#define INTEGER(spelling, bytes, ...)                                                              \
     {                                                                                              \
         .form = NST_INTEGER, .kind = NST_SIZED, .is_integral = true, .width = (bytes),             \
-        .is_signed = (sign), .is_literal = (literal), .size = NST_WORD, .weight = 1,               \
-        .name = {spelling, sizeof(spelling) - 1},                                                  \
+        .size = NST_WORD, .weight = 1, .name = {spelling, sizeof(spelling) - 1}, __VA_ARGS__       \
     }
 
 static const NstType integers[] = {
-    INTEGER("u64", 8, false, false), INTEGER("s64", 8, true, false),
-    INTEGER("u32", 4, false, false), INTEGER("s32", 4, true, false),
-    INTEGER("u16", 2, false, false), INTEGER("s16", 2, true, false),
-    INTEGER("u8", 1, false, false),  INTEGER("s8", 1, true, false),
+    INTEGER("u64", 8, .is_signed = false), INTEGER("s64", 8, .is_signed = true),
+    INTEGER("u32", 4, .is_signed = false), INTEGER("s32", 4, .is_signed = true),
+    INTEGER("u16", 2, .is_signed = false), INTEGER("s16", 2, .is_signed = true),
+    INTEGER("u8", 1, .is_signed = false),  INTEGER("s8", 1, .is_signed = true),
 };
 
-const NstType ab_nst_literals[2] = {INTEGER("u64", 8, false, true), INTEGER("s64", 8, true, true)};
-const NstType ab_nst_kernel_result = INTEGER("s64", 8, true, false);
+const NstType ab_nst_literals[2] = {INTEGER("u64", 8, .is_signed = false, .is_literal = true),
+                                    INTEGER("s64", 8, .is_signed = true, .is_literal = true)};
+const NstType ab_nst_kernel_result = INTEGER("s64", 8, .is_signed = true);
 
 void ab_nst_burn(NstWorkshop *shop, uint64_t fuel) {
     shop->fuel -= (int64_t)fuel;
@@ -80,8 +80,9 @@ static void require_sized(NstWorkshop *shop, NstTypeRef type) {
 void ab_nst_require_kind(NstWorkshop *shop, NstTypeRef type, NstKind kind) {
     static const char *const wanted[] = {"data of 8 bytes (T8)", "data (Ta)", "a stack (Ts)",
                                          "a continuation (Tc)"};
-    const bool matches = type->kind == kind ? kind != NST_SIZED || type->size == NST_WORD
-                                            : kind == NST_UNSIZED && type->kind == NST_SIZED;
+    bool matches = type->kind == kind;
+    if (type->kind == NST_SIZED)
+        matches = kind == NST_UNSIZED || (kind == NST_SIZED && type->size == NST_WORD);
     if (!matches)
         fail_kind(shop, type, wanted[kind]);
 }

@@ -1,10 +1,9 @@
 """Short ways to write N* programs, and to check and run them."""
 
 import re
-import subprocess
 import unittest
 
-from support.command import BUILD, HOST, CommandTest, abide
+from support.command import HOST, CommandTest, abide, abide_bytes
 
 needs_x86_64 = unittest.skipUnless(HOST == "x86_64", "N* programs run on x86-64")
 
@@ -54,5 +53,4 @@ class NstarTest(CommandTest):
         return abide("run", self.source(text), status=status).stdout
 
     def output_bytes(self, text):
-        return subprocess.run([BUILD / "abide", "run", self.source(text)], capture_output=True,
-                              check=True).stdout
+        return abide_bytes("run", self.source(text))

@@ -4,7 +4,7 @@ import json
 import unittest
 
 from nstar.programs import NstarTest, code, function
-from support.command import abide
+from support.command import abide, abide_json
 
 DATA = "section data { x: *u64 = 1  v: *u16 = [1 2 3]  p: *(u8, s64) = ('a', -1) }\n"
 LEAF = code("g: @{ %r1: *u64, %r5: K | s -> %r5 } = ret")
@@ -446,11 +446,33 @@ class RuleTest(NstarTest):
         self.assertIn("expected: { %r1: *u64, " + continuation, message)
         self.assertIn("actual:   { %r1: u64, " + continuation, message)
 
+    def test_errors_from_beyond_the_types_show_the_contexts_too(self):
+        back = "%r5: forall().{| s -> e }"
+        freed = "salloc u64; sst 1, 0; sref 0, %r1; sfree; "
+        linux = 'include { "linux/x86_64.nst" }'
+        for text, *parts in [
+            (function(freed + "ld (%r1), %r0; ret"), "outlives",
+             f"context: {{ %r1: *u64, {back} | s -> %r5 }}"),
+            (function("salloc u8; sld 0, %r0; sfree; ret"), "before it is written",
+             f"context: {{ {back} | u8::s -> %r5 }}"),
+            (function("syscall 39; ld p[1], %r3; ld v[3], %r2; ret") + DATA + linux, "'unsafe'",
+             f"context: {{ %r0: s64, %r3: s64, {back} | s -> %r5 }}"),
+            (function(freed + "mv 1, %r0; cjz 0, f<s, e>, g<s, e>") + LEAF, "outlives",
+             f"expected: {{ %r1: *u64, {back} | s -> %r5 }}",
+             f"actual:   {{ %r0: u64, %r1: *u64, {back} | s -> %r5 }}"),
+            (function(freed + "mv %r5, %r3; mv %r1, %r5; syscall 80; ret") + linux, "outlives",
+             "expected: { %r5: *u8 | σ -> ε }", "actual:   { %r1: *u64, %r3: forall"),
+            (call("mv 1, %r1", "mv 0, %r1; ret", "ret", "%r1: u64"), "may destroy",
+             "expected: { %r5: forall", "actual:   { %r1: u64, %r3: forall"),
+        ]:
+            with self.subTest(text):
+                self.rejects(text, *parts)
+
     def test_an_error_is_a_finding_in_json_and_sarif(self):
         good = self.write("good.nst", "")
         bad = self.source(function("nop\n; mv %r1, %r0; ret"))
-        self.assertEqual(json.loads(abide("check", "--json", good).stdout)["findings"], [])
-        (finding,) = json.loads(abide("check", "--json", good, bad, status=1).stdout)["findings"]
+        self.assertEqual(abide_json("check", good)["findings"], [])
+        (finding,) = abide_json("check", good, bad, status=1)["findings"]
         self.assertEqual(
             [finding[key] for key in ("file", "line", "severity", "message")],
             [str(bad), 3, "error", "%r1 holds nothing that can be read"],

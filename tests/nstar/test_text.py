@@ -98,9 +98,10 @@ class TextTest(NstarTest):
             + function("ld x[0], %r0; ret")
         )
         for length in range(0, len(text), 3):
-            self.assertIn(
-                abide("check", self.write("p.nst", text[:length]), status=None).returncode, (0, 1)
-            )
+            done = abide("check", self.write("p.nst", text[:length]), status=None)
+            is_whole = text[:length].strip().endswith(("(u8)", "nop }", "] }")) or length == 0
+            self.assertEqual(done.returncode, 0 if is_whole else 1, text[:length])
+            self.assertRegex(done.stderr, "^$" if is_whole else r"p\.nst:\d+:\d+: error: ")
 
 
 if __name__ == "__main__":

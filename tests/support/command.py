@@ -33,6 +33,15 @@ def abide(*arguments, **options):
     return run(*EMULATOR, BUILD / "abide", *arguments, **options)
 
 
+def abide_bytes(*arguments, **options):
+    """The output of a command that succeeds, with nothing decoded and no line end changed."""
+    done = subprocess.run([*EMULATOR, BUILD / "abide", *arguments], capture_output=True,
+                          check=False, **options)
+    if done.returncode != 0:
+        raise AssertionError(f"{arguments}: status {done.returncode}\n{done.stderr[-4000:]}")
+    return done.stdout
+
+
 def abide_json(verb, *arguments, **options):
     return json.loads(abide(verb, "--json", *arguments, **options).stdout)
 

@@ -11,23 +11,13 @@ static _Noreturn void cannot_move(Reg reg) {
     ab_fail("generated code cannot move a value to or from %s", ab_x86_64.registers[reg].name);
 }
 
-static void widen(Sink *sink, Step step, X64Operand from) {
-    static const X64Opcode opcodes[2][3] = {{X64_MOVZX8, X64_MOVZX16, X64_MOV_RM},
-                                            {X64_MOVSX8, X64_MOVSX16, X64_MOVSX32}};
-    if (step.size == 8)
-        ab_x64(sink, X64_MOV_RM, 8, step.reg, from);
-    else
-        ab_x64(sink, opcodes[step.is_signed][step.size / 2], step.is_signed ? 8 : 4, step.reg,
-               from);
-}
-
 static void move(Sink *sink, Step step) {
     const RegisterClass to = class_of(step.reg), from = class_of(step.other);
     const uint32_t width = AB_MAX(step.size, 4U);
     if (to > CLASS_FLOAT || from > CLASS_FLOAT)
         cannot_move(to > CLASS_FLOAT ? step.reg : step.other);
     if (to == CLASS_INTEGER && from == CLASS_INTEGER)
-        widen(sink, step, ab_x64_register(step.other));
+        ab_x64_widen(sink, step.reg, ab_x64_register(step.other), step.size, step.is_signed);
     else if (to == CLASS_INTEGER)
         ab_x64_vector(sink, X64_MOVD_MR, width, step.other, ab_x64_register(step.reg));
     else if (from == CLASS_INTEGER)
@@ -64,7 +54,7 @@ static void load_or_store(Sink *sink, Step step) {
         if (is_store)
             ab_x64(sink, X64_MOV_MR, step.size, step.reg, memory);
         else
-            widen(sink, step, memory);
+            ab_x64_widen(sink, step.reg, memory, step.size, step.is_signed);
         break;
     case CLASS_FLOAT:
         ab_x64_vector(sink, (X64Opcode)(step.size > 8 ? X64_MOVUPS_RM : X64_MOVS_RM) + is_store,
@@ -122,10 +112,12 @@ static void branch(Sink *sink, Step step) {
 }
 
 static void return_and_pop(Sink *sink, int64_t bytes) {
+    const X64Opcode ret_and_pop = 0xc2;
     if (bytes > UINT16_MAX)
         ab_fail("a return can pop at most %d bytes of arguments", UINT16_MAX);
-    ab_sink_byte(sink, X64_RET - (bytes != 0));
-    ab_sink_integer(sink, (uint64_t)bytes, bytes ? 2 : 0);
+    ab_sink_byte(sink, bytes ? ret_and_pop : X64_RET);
+    if (bytes)
+        ab_sink_integer(sink, (uint64_t)bytes, 2);
 }
 
 static void write_step(Sink *sink, Step step) {

@@ -167,6 +167,17 @@ void ab_x64_vector(Sink *sink, X64Opcode opcode, uint32_t size, Reg reg, X64Oper
     finish_operand(sink, at, field, &operand, 0, is_evex ? (int32_t)size : 1);
 }
 
+void ab_x64_widen(Sink *sink, Reg to, X64Operand from, uint32_t size, bool is_signed) {
+    static const X64Opcode by_zeros[] = {[1] = X64_MOVZX8, [2] = X64_MOVZX16, [4] = X64_MOV_RM};
+    static const X64Opcode by_sign[] = {[1] = X64_MOVSX8, [2] = X64_MOVSX16, [4] = X64_MOVSX32};
+    if (size == 8)
+        ab_x64(sink, X64_MOV_RM, 8, to, from);
+    else if (is_signed)
+        ab_x64(sink, by_sign[size], 8, to, from);
+    else
+        ab_x64(sink, by_zeros[size], 4, to, from);
+}
+
 void ab_x64_constant(Sink *sink, Reg reg, int64_t value) {
     if (value < 0 && value >= INT32_MIN) {
         ab_x64_immediate(sink, X64_MOV_MI, 8, NO_REG, ab_x64_register(reg), (int32_t)value);

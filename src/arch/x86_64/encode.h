@@ -52,7 +52,6 @@ enum {
     X64_MOVSX16 = X64_0F | 0xbf,
     X64_MOVSX32 = 0x63,
     X64_LEA = 0x8d,
-    X64_XCHG = 0x87 | X64_BYTE_FORM,
     X64_TEST_MR = 0x85 | X64_BYTE_FORM,
     X64_TEST_MI = 0xf7 | X64_BYTE_FORM,
     X64_NOT = 0xf7 | 2 * X64_DIGIT | X64_BYTE_FORM,
@@ -66,7 +65,6 @@ enum {
     X64_CALL_M = 0xff | 2 * X64_DIGIT | X64_UNSIZED,
     X64_JMP_M = 0xff | 4 * X64_DIGIT | X64_UNSIZED,
     X64_PUSH_M = 0xff | 6 * X64_DIGIT | X64_UNSIZED,
-    X64_POP_M = 0x8f | X64_UNSIZED,
 
     X64_MOVS_RM = X64_0F | 0x10 | X64_SCALAR,
     X64_MOVS_MR = X64_0F | 0x11 | X64_SCALAR,
@@ -84,7 +82,6 @@ enum {
     X64_SUBS = X64_0F | 0x5c | X64_SCALAR,
     X64_DIVS = X64_0F | 0x5e | X64_SCALAR,
     X64_UCOMIS = X64_0F | 0x2e | X64_PACKED,
-    X64_ANDP = X64_0F | 0x54 | X64_PACKED,
     X64_XORP = X64_0F | 0x57 | X64_PACKED,
     X64_CVTSI2SS = X64_F3 | X64_0F | 0x2a, // for these four the size is the integer's
     X64_CVTSI2SD = X64_F2 | X64_0F | 0x2a,
@@ -97,13 +94,16 @@ enum {
     X64_PUSH = 0x50 | X64_UNSIZED, X64_POP = 0x58 | X64_UNSIZED,
 };
 
-// A condition's opposite differs in the lowest bit.
 typedef enum X64Condition {
     X64_IF_O, X64_IF_NO, X64_IF_B, X64_IF_AE, X64_IF_E, X64_IF_NE, X64_IF_BE, X64_IF_A,
     X64_IF_S, X64_IF_NS, X64_IF_P, X64_IF_NP, X64_IF_L, X64_IF_GE, X64_IF_LE, X64_IF_G,
     X64_ALWAYS,
 } X64Condition;
 // clang-format on
+
+static inline X64Condition ab_x64_opposite(X64Condition condition) {
+    return (X64Condition)(condition ^ 1);
+}
 
 // Sink.features.
 enum { X64_NEEDS_AVX = 1 << 0, X64_NEEDS_AVX512 = 1 << 1 };
@@ -131,7 +131,11 @@ static inline X64Operand ab_x64_register(Reg reg) {
 }
 
 static inline X64Operand ab_x64_indexed(Reg base, Reg index, uint32_t scale, int32_t displacement) {
-    return (X64Operand){X64_FORM_MEMORY, (uint8_t)scale, 0, 0, base, index, displacement, 0};
+    return (X64Operand){.form = X64_FORM_MEMORY,
+                        .scale = (uint8_t)scale,
+                        .base = base,
+                        .index = index,
+                        .displacement = displacement};
 }
 
 static inline X64Operand ab_x64_memory(Reg base, int32_t displacement) {
@@ -144,7 +148,12 @@ static inline X64Operand ab_x64_label(Label label) {
 
 // `relocation` is R_X86_64_PC32, R_X86_64_GOTPCREL or the like.
 static inline X64Operand ab_x64_symbol(uint32_t relocation, uint32_t symbol, int32_t addend) {
-    return (X64Operand){X64_FORM_SYMBOL, 0, 0, (uint8_t)relocation, NO_REG, NO_REG, addend, symbol};
+    return (X64Operand){.form = X64_FORM_SYMBOL,
+                        .relocation = (uint8_t)relocation,
+                        .base = NO_REG,
+                        .index = NO_REG,
+                        .displacement = addend,
+                        .target = symbol};
 }
 
 // Vector registers are the first sixteen.
@@ -158,6 +167,9 @@ void ab_x64_plain(Sink *sink, X64Opcode opcode, uint32_t size, Reg reg);
 // A two-operand instruction on a vector of `size` bytes in any of the 32 registers, in the oldest
 // of the three encodings that can say it.
 void ab_x64_vector(Sink *sink, X64Opcode opcode, uint32_t size, Reg reg, X64Operand operand);
+
+// Fills an integer register from `size` bytes.
+void ab_x64_widen(Sink *sink, Reg to, X64Operand from, uint32_t size, bool is_signed);
 
 // The shortest move of a constant. It leaves the flags.
 void ab_x64_constant(Sink *sink, Reg reg, int64_t value);

@@ -59,21 +59,12 @@ static Reg in_register(const NstGenerator *generator, NstOperand operand) {
 
 // Memory
 
-void ab_x64_nst_load(Sink *sink, Reg to, X64Operand from, NstTypeRef type) {
-    const bool is_signed = type->is_signed;
-    switch (nst_width_of(type)) {
-    case 1: ab_x64(sink, is_signed ? X64_MOVSX8 : X64_MOVZX8, 8, to, from); break;
-    case 2: ab_x64(sink, is_signed ? X64_MOVSX16 : X64_MOVZX16, 8, to, from); break;
-    case 4: ab_x64(sink, is_signed ? X64_MOVSX32 : X64_MOV_RM, is_signed ? 8 : 4, to, from); break;
-    default: ab_x64(sink, X64_MOV_RM, 8, to, from); break;
-    }
-}
-
 static X64Operand address_of(const NstGenerator *generator, const NstInstruction *access) {
     const Reg base = in_register(generator, access->y);
     if (access->index == NST_NO_REGISTER)
         return ab_x64_memory(base, access->offset);
-    const uint32_t scale = access->counts_elements ? nst_first(nst_width_of(access->type)) : 0;
+    const uint32_t scale =
+        access->counts_elements ? (uint32_t)__builtin_ctz(nst_width_of(access->type)) : 0;
     return ab_x64_indexed(base, physical(access->index), scale, 0);
 }
 
@@ -108,18 +99,29 @@ static void allocate(Sink *sink, uint32_t words) {
 
 // Arithmetic
 
-static void combine(const NstGenerator *generator, NstOperation operation, Reg to, NstOperand y) {
-    static const uint8_t arithmetic[] = {
-        [NST_AND] = X64_AND, [NST_OR] = X64_OR,   [NST_XOR] = X64_XOR,
-        [NST_ADD] = X64_ADD, [NST_SUB] = X64_SUB, [NST_MUL] = 0};
-    const bool multiplies = operation == NST_MUL;
-    if (is_immediate(y))
-        ab_x64_immediate(generator->sink,
-                         multiplies ? X64_IMUL_RMI : X64_ARITHMETIC_MI(arithmetic[operation]), 8,
-                         multiplies ? to : NO_REG, ab_x64_register(to), (int32_t)y.number);
+// `operation` is one of the processor's, such as X64_ADD.
+static void operate(const NstGenerator *generator, uint32_t operation, Reg left, NstOperand right) {
+    if (is_immediate(right))
+        ab_x64_immediate(generator->sink, X64_ARITHMETIC_MI(operation), 8, NO_REG,
+                         ab_x64_register(left), (int32_t)right.number);
     else
-        ab_x64(generator->sink, multiplies ? X64_IMUL_RM : X64_ARITHMETIC_RM(arithmetic[operation]),
-               8, to, ab_x64_register(in_register(generator, y)));
+        ab_x64(generator->sink, X64_ARITHMETIC_RM(operation), 8, left,
+               ab_x64_register(in_register(generator, right)));
+}
+
+static void combine(const NstGenerator *generator, NstOperation operation, Reg to, NstOperand y) {
+    static const uint8_t operations[] = {[NST_AND] = X64_AND,
+                                         [NST_OR] = X64_OR,
+                                         [NST_XOR] = X64_XOR,
+                                         [NST_ADD] = X64_ADD,
+                                         [NST_SUB] = X64_SUB};
+    if (operation != NST_MUL)
+        operate(generator, operations[operation], to, y);
+    else if (is_immediate(y))
+        ab_x64_immediate(generator->sink, X64_IMUL_RMI, 8, to, ab_x64_register(to),
+                         (int32_t)y.number);
+    else
+        ab_x64(generator->sink, X64_IMUL_RM, 8, to, ab_x64_register(in_register(generator, y)));
 }
 
 static void calculate(const NstGenerator *generator, const NstInstruction *instruction) {
@@ -157,27 +159,26 @@ static X64Condition compare(const NstGenerator *generator, const NstInstruction 
     const bool is_signed = instruction->type->is_signed;
     NstOperand x = instruction->x;
     NstOperand y = instruction->y;
-    if (x.kind == NST_NUMBER && y.kind == NST_NUMBER) { // both are unsigned; keep their order
+    // Two numbers, which are unsigned, could both need the temporary. Small ones keep their order.
+    if (x.kind == NST_NUMBER && y.kind == NST_NUMBER) {
         x.number = instruction->x.number > instruction->y.number;
         y.number = instruction->x.number < instruction->y.number;
     }
-    const Reg left = in_register(generator, x);
-    if (is_immediate(y))
-        ab_x64_immediate(generator->sink, X64_ARITHMETIC_MI(X64_CMP), 8, NO_REG,
-                         ab_x64_register(left), (int32_t)y.number);
-    else
-        ab_x64(generator->sink, X64_ARITHMETIC_RM(X64_CMP), 8, left,
-               ab_x64_register(in_register(generator, y)));
+    operate(generator, X64_CMP, in_register(generator, x), y);
     return conditions[instruction->condition][is_signed];
 }
 
 static void choose(const NstGenerator *generator, const NstInstruction *cmv) {
     const Reg to = physical(cmv->target);
     const X64Condition condition = compare(generator, cmv);
-    const bool holds_first = cmv->target == cmv->choices[0];
-    move(generator->sink, to, physical(cmv->choices[!holds_first]));
-    ab_x64(generator->sink, X64_CMOV(condition ^ holds_first), 8, to,
-           ab_x64_register(physical(cmv->choices[holds_first])));
+    const Reg if_true = physical(cmv->choices[0]), if_false = physical(cmv->choices[1]);
+    if (to == if_true) {
+        ab_x64(generator->sink, X64_CMOV(ab_x64_opposite(condition)), 8, to,
+               ab_x64_register(if_false));
+        return;
+    }
+    move(generator->sink, to, if_false);
+    ab_x64(generator->sink, X64_CMOV(condition), 8, to, ab_x64_register(if_true));
 }
 
 static void enter_kernel(const NstGenerator *generator, int64_t number) {
@@ -202,12 +203,10 @@ static void write_instruction(const NstGenerator *generator, const NstInstructio
     case NST_SFREE:
         ab_emit(sink, STEP_ADDRESS, 8, X64_RSP, X64_RSP, instruction->type->size);
         break;
-    case NST_SLD: ab_x64_nst_load(sink, to, cell, instruction->type); break;
+    case NST_SLD: nst_load(sink, to, cell, instruction->type); break;
     case NST_SST: store(generator, cell, instruction->x, NST_WORD); break;
     case NST_SREF: ab_x64(sink, X64_LEA, 8, to, cell); break;
-    case NST_LD:
-        ab_x64_nst_load(sink, to, address_of(generator, instruction), instruction->type);
-        break;
+    case NST_LD: nst_load(sink, to, address_of(generator, instruction), instruction->type); break;
     case NST_ST:
         store(generator, address_of(generator, instruction), instruction->x,
               nst_width_of(instruction->type));
@@ -239,21 +238,29 @@ static void jump(const NstGenerator *generator, X64Condition condition, const Ns
         ab_x64_jump(generator->sink, condition, generator->bodies + to->number, false);
 }
 
-static void write_end(const NstGenerator *generator, const NstLabel *block,
-                      const NstInstruction *last) {
-    const NstTransfer *transfers = block->transfers;
+static void branch(const NstGenerator *generator, const NstLabel *block, X64Condition condition) {
+    const NstLabel *if_true = block->transfers[0].reference.label;
+    const NstLabel *if_false = block->transfers[1].reference.label;
+    if (if_true->number == block->number + 1) {
+        jump(generator, ab_x64_opposite(condition), block, if_false);
+        jump(generator, X64_ALWAYS, block, if_true);
+    } else {
+        jump(generator, condition, block, if_true);
+        jump(generator, X64_ALWAYS, block, if_false);
+    }
+}
+
+static void write_end(const NstGenerator *generator, const NstLabel *block) {
+    const NstInstruction *last = nst_last(block->code);
     if (last->operation == NST_SYSCALL) {
         write_instruction(generator, last);
         ab_x64_plain(generator->sink, X64_UD2, 4, NO_REG);
     } else if (last->operation == NST_RET) {
         ab_x64(generator->sink, X64_JMP_M, 8, NO_REG, ab_x64_register(physical(last->x.reg)));
     } else if (last->operation == NST_CJ) {
-        const bool first_is_next = transfers[0].reference.label->number == block->number + 1;
-        jump(generator, compare(generator, last) ^ first_is_next, block,
-             transfers[first_is_next].reference.label);
-        jump(generator, X64_ALWAYS, block, transfers[!first_is_next].reference.label);
+        branch(generator, block, compare(generator, last));
     } else {
-        jump(generator, X64_ALWAYS, block, transfers[0].reference.label);
+        jump(generator, X64_ALWAYS, block, block->transfers[0].reference.label);
     }
 }
 
@@ -266,7 +273,7 @@ static void write_block(const NstGenerator *generator, const NstLabel *block) {
     ab_sink_bind(generator->sink, generator->bodies + block->number);
     for (uint32_t i = 0; i + 1 < block->code.count; i++)
         write_instruction(generator, &block->code.items[i]);
-    write_end(generator, block, &block->code.items[block->code.count - 1]);
+    write_end(generator, block);
     if (owns_symbol)
         ab_object_end(generator->object, symbol);
 }
@@ -274,9 +281,9 @@ static void write_block(const NstGenerator *generator, const NstLabel *block) {
 static void generate(const NstProgram *program, Object *object, const uint32_t *symbols) {
     const NstLabels labels = program->labels;
     Section *text = ab_object_section(object, SECTION_CODE);
-    NstGenerator generator = {program, object, text, &text->sink, symbols, 0, 0};
-    generator.bodies = ab_sink_labels(generator.sink, labels.count);
-    generator.thunks = ab_sink_labels(generator.sink, labels.count);
+    const Label bodies = ab_sink_labels(&text->sink, labels.count);
+    const Label thunks = ab_sink_labels(&text->sink, labels.count);
+    const NstGenerator generator = {program, object, text, &text->sink, symbols, bodies, thunks};
     for (uint32_t i = 0; i < labels.count; i++)
         if (labels.items[i]->kind == NST_BLOCK)
             write_block(&generator, labels.items[i]);

@@ -26,7 +26,9 @@ static inline bool nst_has_thunk(const NstProgram *program, const NstLabel *labe
 }
 
 // Loads a value of `type`, and extends a narrow integer to the whole register.
-void ab_x64_nst_load(Sink *sink, Reg to, X64Operand from, NstTypeRef type);
+static inline void nst_load(Sink *sink, Reg to, X64Operand from, NstTypeRef type) {
+    ab_x64_widen(sink, to, from, nst_width_of(type), type->is_signed);
+}
 
 // The code between a label and the kernel or C.
 void ab_x64_nst_thunk(const NstGenerator *generator, const NstLabel *label);

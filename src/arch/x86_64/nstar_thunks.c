@@ -13,8 +13,7 @@ static NstRegisters kept_by_c(const Convention *c) {
 static void extend(Sink *sink, NstTypeRef code, NstRegisters registers) {
     NST_EACH_REGISTER (reg, code->inputs & registers)
         if (nst_width_of(nst_input_of(code, reg)) < NST_WORD)
-            ab_x64_nst_load(sink, physical(reg), ab_x64_register(physical(reg)),
-                            nst_input_of(code, reg));
+            nst_load(sink, physical(reg), ab_x64_register(physical(reg)), nst_input_of(code, reg));
 }
 
 static void move_stack(Sink *sink, int64_t bytes) {
@@ -103,6 +102,7 @@ static void call_c(const NstGenerator *generator, const NstLabel *function) {
         ab_x64_plain(generator->sink, X64_UD2, 4, NO_REG);
         return;
     }
+    // A further result register that is also an argument is taken to be kept, not returned.
     const uint32_t first_result = nst_only(nst_first(program->c_results));
     const NstRegisters results = (NstRegisters)(promise->inputs & program->c_results &
                                                 (first_result | ~(uint32_t)code->inputs));
