@@ -1,4 +1,4 @@
-// Macros that write runs of numbered registers into a table.
+// Macros that write runs of numbered registers into a table or a list.
 #ifndef ABIDE_ARCH_REGISTER_ROWS_H
 #define ABIDE_ARCH_REGISTER_ROWS_H
 
@@ -41,6 +41,13 @@
     ALIASES_0_7(p, first, size), {p "8", (first) + 8, size}, {p "9", (first) + 9, size}, \
     {p "10", (first) + 10, size}, {p "11", (first) + 11, size}, {p "12", (first) + 12, size}, \
     {p "13", (first) + 13, size}, {p "14", (first) + 14, size}, {p "15", (first) + 15, size}
+
+// For a list: registers in a row from `first`.
+#define RUN_OF_2(first) (first), (first) + 1
+#define RUN_OF_4(first) RUN_OF_2(first), RUN_OF_2((first) + 2)
+#define RUN_OF_8(first) RUN_OF_4(first), RUN_OF_4((first) + 4)
+#define RUN_OF_16(first) RUN_OF_8(first), RUN_OF_8((first) + 8)
+#define RUN_OF_32(first) RUN_OF_16(first), RUN_OF_16((first) + 16)
 // clang-format on
 
 #endif

@@ -336,12 +336,6 @@ static bool takes_address(const AddressShape *shape) {
     return shape->base == VALUE_VARIABLE && !shape->has_index;
 }
 
-static void select_copy(Selector *selector, Value to, Value from, uint32_t size) {
-    from = ab_in_variable(selector, from);
-    AB_ADD_INSTR(selector, IL_BLIT, IL_VOID, 0, from, ab_in_variable(selector, to),
-                 ab_number(size, IL_L));
-}
-
 static void print_data(Printer *printer, Buffer *out, IlData data) {
     data.items.items =
         ab_duplicate(out->arena, data.items.items, data.items.count * sizeof(IlDatum));
@@ -364,7 +358,7 @@ Text ab_compile_to_registers(Arena *arena, const IlModule *module) {
         .is_freestanding = real->is_freestanding,
         .takes_number = takes_number,
         .takes_address = takes_address,
-        .select_copy = select_copy,
+        .select_copy = ab_select_blit,
         .encode = print_instr,
         .branch = print_branch,
         .compare_limit = print_limit_test,

@@ -1,9 +1,9 @@
 """Builds Itanium programs from fragments of assembly, with GNU binutils."""
 
 import struct
-import subprocess
 
-from support.command import BUILD, CommandTest, abide, run
+from support.command import abide, abide_bytes, run
+from support.compiling import CompilerTest
 
 # `show REGISTER` records a value. r4 and r5 belong to it.
 PROLOGUE = """
@@ -50,7 +50,12 @@ EPILOGUE = """
 NAT, NOT_NAT = 11, 10
 
 
-class ProgramTest(CommandTest):
+def double(value):
+    """Its bits, as `showf` records them."""
+    return struct.unpack("<Q", struct.pack("<d", value))[0]
+
+
+class ProgramTest(CompilerTest):
     def assemble(self, text, *options):
         path = self.folder / "program.o"
         run("ia64-linux-gnu-as", *options, self.write("program.s", text), "-o", path)
@@ -61,19 +66,16 @@ class ProgramTest(CommandTest):
         run("ia64-linux-gnu-ld", self.assemble(text, *options), *objects, "-o", path)
         return path
 
-    def build(self, body, functions="", objects=()):
+    def program(self, body, functions="", objects=()):
         return self.link(PROLOGUE + body + EPILOGUE + functions, "-xnone", objects=objects)
 
     def shown(self, body, functions="", options=(), arguments=(), objects=(), **run_options):
         """The values that a fragment shows."""
-        # Text mode would change the bytes that look like line ends.
-        program = self.build(body, functions, objects)
-        done = subprocess.run([BUILD / "abide", "run", *options, program, *arguments],
-                              capture_output=True, check=False, **run_options)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return [value for value, in struct.iter_unpack("<Q", done.stdout)]
+        program = self.program(body, functions, objects)
+        output = abide_bytes("run", *options, program, *arguments, **run_options)
+        return [value for value, in struct.iter_unpack("<Q", output)]
 
     def assert_faults(self, body, cause):
-        done = abide("run", self.build(body), status=1)
+        done = abide("run", self.program(body), status=1)
         self.assertRegex(done.stderr, r"fault at 0x4000000000000[0-9a-f]{2}0, slot [012], `.*`: ")
         self.assertIn(cause, done.stderr)

@@ -50,7 +50,7 @@ def random_group(generator):
 
 
 def as_functions(groups):
-    """Assembly in which group n is all on line n + 2, in the function fn."""
+    """Assembly in which group n is all on line n + 2, in the function `f{n}x`."""
     return ".explicit\n" + "".join(
         f".global f{n}x; .proc f{n}x; f{n}x: alloc r2 = ar.pfs, 0, 12, 0, 8 ;; "
         f"{'; '.join(group)} ;; 9: br.ret.sptk b0 ;; .endp f{n}x\n"

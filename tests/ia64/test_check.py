@@ -1,6 +1,5 @@
 """`abide check` on Itanium. ABIDE_GROUPS sets the number of random groups."""
 
-import json
 import os
 import random
 import re
@@ -9,7 +8,7 @@ import unittest
 from ia64.fragments import ProgramTest
 from ia64.groups import as_functions, random_group, warned_of
 from programs.generator import Features, generate
-from support.command import abide, run
+from support.command import abide_json, run
 
 GROUPS = int(os.environ.get("ABIDE_GROUPS", 3000))
 
@@ -85,7 +84,7 @@ FUNCTIONS = [
 
 class CheckTest(ProgramTest):
     def report(self, path):
-        return json.loads(abide("check", "--json", path, status=None).stdout)
+        return abide_json("check", path, status=None)
 
     def group_findings(self, groups):
         """The assembler's warnings, and our findings by the number of the group."""
@@ -157,11 +156,37 @@ class Functions(CheckTest):
 
     def test_compiled_code_is_clean(self):
         for seed in range(4):
-            path = self.folder / "compiled"
-            abide("build", "-c", "ia64-linux", "--emit", ["object", "executable"][seed % 2], "-o",
-                  path, self.write("in.air", generate(seed, Features()).il))
+            path = self.build(generate(seed, Features()).il, "-c", "ia64-linux", "--emit",
+                              ["object", "executable"][seed % 2], output="compiled")
             report = self.report(path)
             self.assertEqual((report["findings"], report["unanalysed"]), ([], []))
+
+
+class ControlFlow(CheckTest):
+    """The calls and jumps that only Itanium has."""
+
+    def outcome(self, body):
+        """The rules that a function breaks, and whether it was left unanalysed."""
+        path = self.assemble(f".global f; .proc f; f: {body} ;; .endp f", "-xexplicit")
+        report = self.report(path)
+        return {finding["rule"] for finding in report["findings"]}, bool(report["unanalysed"])
+
+    def test_a_predicated_call_that_does_not_return(self):
+        body = """mov r3 = b0; cmp.eq p6, p0 = r32, r0 ;; (p6) br.call.spnt b0 = {} ;;
+            mov b0 = r3; br.ret.sptk b0"""
+        self.assertEqual(self.outcome(body.format("abort")), (set(), False))
+        self.assertIn("return-address", self.outcome(body.format("other"))[0])
+
+    def test_a_jump_from_a_frame_with_locals_is_no_tail_call(self):
+        body = "alloc r2 = ar.pfs, {}, 0 ;; mov ar.lc = 3; mov b6 = r32; mov r40 = 1 ;; br b6"
+        self.assertEqual(self.outcome(body.format("1, 1, 0")), ({"frame-overrun"}, True))
+        self.assertEqual(self.outcome(body.format("0, 0, 9")), ({"preserved-register"}, False))
+
+    def test_a_local_leaf_has_the_outputs_of_its_callers(self):
+        body = """alloc r33 = ar.pfs, 1, 2, {}, 0; mov r34 = b0 ;; br.call.sptk b0 = 1f ;;
+            mov b0 = r34; mov ar.pfs = r33; br.ret.sptk b0 ;; 1: mov r41 = 1; br.ret.sptk b0"""
+        self.assertEqual(self.outcome(body.format(10)), (set(), False))
+        self.assertEqual(self.outcome(body.format(9)), ({"frame-overrun"}, False))
 
 
 if __name__ == "__main__":

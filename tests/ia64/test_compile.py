@@ -7,7 +7,7 @@ import re
 import struct
 import unittest
 
-from ia64.fragments import ProgramTest
+from ia64.fragments import NAT, ProgramTest, double
 from programs.generator import Features, expected_output, generate
 from support.command import SANITIZE, abide, run
 
@@ -34,28 +34,22 @@ data $digits = { b "0123456789abcdef" }
 """
 
 
-def bits(value, form="d"):
-    return int.from_bytes(struct.pack("<" + form, value), "little")
-
-
 class CompileTest(ProgramTest):
     def assembly(self, il, convention="ia64-linux"):
-        path = self.folder / "out.s"
-        abide("build", "-c", convention, "--emit", "asm", "-o", path, self.write("in.air", il))
-        return path.read_text()
+        return self.build(il, "-c", convention, "--emit", "asm", output="out.s").read_text()
 
     def output(self, il, status=0, convention="ia64-linux"):
-        return abide("run", "-c", convention, self.write("in.air", il), status=status).stdout
+        return self.run_il(il, "-c", convention, status=status)
 
 
 class RandomPrograms(CompileTest):
     def test_they_agree_with_c(self):
         for seed in range(PROGRAMS):
             with self.subTest(seed=seed):
-                program, path = generate(seed, Features()), self.folder / "program"
+                program = generate(seed, Features())
                 expected = expected_output(program, self.folder)
-                abide("build", "-c", ["ia64-linux", "ia64-windows"][seed % 2], "--emit",
-                      "executable", "-o", path, self.write("in.air", program.il))
+                path = self.build(program.il, "-c", ["ia64-linux", "ia64-windows"][seed % 2],
+                                  "--emit", "executable", output="program")
                 for count in 96, 128:
                     done = abide("run", "--machine", f"registers={count}", path)
                     self.assertEqual(done.stdout, expected)
@@ -156,8 +150,7 @@ class Frames(CompileTest):
     def test_with_hand_written_code(self):
         # The caller passes a descriptor with another gp, leaves NaT in the outputs that it does
         # not use, and has values in preserved registers.
-        compiled = self.folder / "compiled.o"
-        abide("build", "-c", "ia64-linux", "-o", compiled, self.write("in.air", """
+        compiled = self.build("""
             data $base = { l 100 }
             export function l $apply(l %f, ...) {
             @start
@@ -172,7 +165,7 @@ class Frames(CompileTest):
                 %r =l add %r, %n
                 %r =l add %r, %b
                 ret %r
-            }"""))
+            }""", "-c", "ia64-linux")
         body = """
             alloc r2 = ar.pfs, 0, 0, 8, 0
             movl gp = __gp; movl out0 = descriptor; mov out1 = 48; movl out2 = 0x4034000000000000
@@ -183,7 +176,7 @@ class Frames(CompileTest):
         callee: mov r8 = gp; st8 [r32] = r0; st8 [sp] = r0; br.ret.sptk b0 ;;
             .data
         descriptor: data8 callee, 3"""
-        self.assertEqual(self.shown(body, callee, objects=[compiled]), [123, 11, bits(1), 5])
+        self.assertEqual(self.shown(body, callee, objects=[compiled]), [123, NAT, double(1), 5])
 
 
 class Programs(CompileTest):
@@ -270,7 +263,7 @@ class Programs(CompileTest):
             return struct.unpack("<d", struct.pack("<Q", exponent << 52 | fraction or 1))[0]
 
         cases = [(integer(), integer(), real(), real()) for _ in range(count)]
-        data = ", ".join(f"l {a} {b} {bits(x)} {bits(y)}" for a, b, x, y in cases)
+        data = ", ".join(f"l {a} {b} {double(x)} {double(y)}" for a, b, x, y in cases)
         shown = "".join(f"{text}\ncall $show(l %r)\n" for text in [
             "%r =l udiv %a, %b", "%r =l urem %a, %b", "%r =l div %a, %b",
             "%z =d div %x, %y\n%r =l cast %z", "%z =d sqrt %x\n%r =l cast %z"])
@@ -293,7 +286,7 @@ class Programs(CompileTest):
         for a, b, x, y in cases:
             m, n = a - (a >> 63 << 64), b - (b >> 63 << 64)
             signed = abs(m) // abs(n) * (1 if (m < 0) == (n < 0) else -1) % 2**64
-            expected = [a // b, a % b, signed, bits(x / y), bits(math.sqrt(x))]
+            expected = [a // b, a % b, signed, double(x / y), double(math.sqrt(x))]
             self.assertEqual([next(results) for _ in expected], expected, (a, b, x, y))
 
 

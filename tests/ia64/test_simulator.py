@@ -1,10 +1,9 @@
 """The simulator, against the architecture's rules and the values that Ski gives."""
 
 import re
-import struct
 import unittest
 
-from ia64.fragments import NAT, NOT_NAT, ProgramTest
+from ia64.fragments import NAT, NOT_NAT, ProgramTest, double
 from support.command import BUILD, ROOT, abide
 
 MINUS_ONE = 2**64 - 1
@@ -26,10 +25,6 @@ deep:   alloc loc0 = ar.pfs, 1, 12, 1, 0
         mov b0 = loc1
         br.ret.sptk b0 ;;
 """
-
-
-def double(value):
-    return struct.unpack("<Q", struct.pack("<d", value))[0]
 
 
 class Frames(ProgramTest):
@@ -93,7 +88,7 @@ class Frames(ProgramTest):
             mov out0 = 20 ;; br.call.sptk b0 = deep ;; mov out0 = 0; syscall 1025"""
         for count in 96, 128:
             stats = abide("run", "--stats", "--machine", f"registers={count}",
-                          self.build(body, DEEP)).stderr
+                          self.program(body, DEEP)).stderr
             self.assertRegex(stats, rf"spills +{21 * 13 + 1 - count}\nfills +{21 * 13 + 1 - count}")
 
     def test_trace_draws_frames(self):
@@ -245,12 +240,18 @@ class Faults(ProgramTest):
             with self.subTest(body):
                 self.assert_faults(body, cause)
 
+    def test_running_off_the_end_blames_the_last_instruction_as_it_is(self):
+        program = self.link(""".global _start; _start: nop 0 ;; .balign 65536
+            .rept 4096; { .mii; nop.m 0; nop.i 0; mov r8 = 5 ;; }; .endr""")
+        self.assertIn("`mov r8=5`: segmentation fault: there is no code",
+                      abide("run", program, status=1).stderr)
+
     def test_what_does_not_fault(self):
         body = "(p1) mov r40 = 1; mov r8 = r41; cmp.ne p0, p6 = r0, r0; showp p0, p6"
         self.assertEqual(self.shown(body), [11])
 
     def test_files_that_are_not_programs(self):
-        whole = self.build("").read_bytes()
+        whole = self.program("").read_bytes()
         self.assertIn("link it", abide("run", self.folder / "program.o", status=1).stderr)
         for size in 4, 63, 70, 200:
             done = abide("run", self.write("cut", whole[:size]), status=1)

@@ -66,10 +66,8 @@ static void branch(Sink *sink, Step step) {
         ab_a64_access(sink, A64_LOAD, 8, target, step.other, step.value);
     } else if (target == NO_REG && step.size) {
         target = is_call ? A64_X30 : A64_X16;
-        ab_sink_relocate(sink, R_AARCH64_ADR_GOT_PAGE, symbol, 0);
-        ab_a64(sink, A64_ADRP(target));
-        ab_sink_relocate(sink, R_AARCH64_LD64_GOT_LO12_NC, symbol, 0);
-        ab_a64_access(sink, A64_LOAD, 8, target, target, 0);
+        ab_a64_load_from_table(sink, target, symbol, R_AARCH64_ADR_GOT_PAGE,
+                               R_AARCH64_LD64_GOT_LO12_NC);
     }
     if (target == NO_REG)
         ab_a64_branch_symbol(sink, is_call ? A64_BL : A64_B, symbol, 0);

@@ -94,13 +94,15 @@ void ab_a64_constant(Sink *sink, Reg to, int64_t value) {
     const uint32_t movn = 0x92800000U, movz = 0xd2800000U, movk = 0xf2800000U;
     const uint64_t bits = (uint64_t)value;
     const uint64_t filler = count_halves(bits, 0xffff) > count_halves(bits, 0) ? 0xffff : 0;
-    const uint32_t given = count_halves(bits, filler);
-    if (given < 3 && ab_a64_try_logical(sink, A64_ORR, bits >> 32 ? 8 : 4, to, A64_ZR, bits))
+    const uint32_t fillers = count_halves(bits, filler);
+    if (fillers < 3 && ab_a64_try_logical(sink, A64_ORR, bits >> 32 ? 8 : 4, to, A64_ZR, bits))
         return;
+    // The first move sets one half and fills the others; each further one replaces a half.
     uint32_t opcode = filler ? movn : movz;
     for (uint32_t i = 0; i < 4; i++) {
         const uint32_t half = bits >> 16 * i & 0xffff;
-        if (half == filler && (i > 0 || given < 4))
+        const bool is_only_move = fillers == 4 && i == 0;
+        if (half == filler && !is_only_move)
             continue;
         const uint32_t field = opcode == movn ? half ^ 0xffff : half;
         ab_a64(sink, opcode | i << 21 | field << 5 | ab_a64_number(to));
@@ -175,6 +177,13 @@ void ab_a64_branch_symbol(Sink *sink, A64Opcode opcode, uint32_t symbol, int64_t
     ab_a64(sink, opcode);
 }
 
+void ab_a64_load_from_table(Sink *sink, Reg to, uint32_t symbol, uint32_t page, uint32_t low_part) {
+    ab_sink_relocate(sink, page, symbol, 0);
+    ab_a64(sink, A64_ADRP(to));
+    ab_sink_relocate(sink, low_part, symbol, 0);
+    ab_a64_access(sink, A64_LOAD, 8, to, to, 0);
+}
+
 void ab_a64_pad(Sink *sink, uint32_t size) {
     ab_sink_fill(sink, 0, size % 4);
     for (; size >= 4; size -= 4)
@@ -209,21 +218,17 @@ bool ab_a64_patch(uint8_t *field, uint32_t type, uint64_t place, uint64_t target
         return distance == (int32_t)distance;
     case R_AARCH64_CALL26:
     case R_AARCH64_JUMP26: return insert(field, 0, 26, distance >> 2);
-    case R_AARCH64_CONDBR19:
-    case R_AARCH64_LD_PREL_LO19: return insert(field, 5, 19, distance >> 2);
+    case R_AARCH64_CONDBR19: return insert(field, 5, 19, distance >> 2);
     case R_AARCH64_ADR_PREL_LO21: return insert_address(field, distance);
     case R_AARCH64_ADR_PREL_PG_HI21:
     case R_AARCH64_ADR_GOT_PAGE:
     case R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21:
         return insert_address(field, (int64_t)((target >> 12) - (place >> 12)));
-    case R_AARCH64_ADD_ABS_LO12_NC:
-    case R_AARCH64_LDST8_ABS_LO12_NC: return insert_low_part(field, target, 1);
-    case R_AARCH64_LDST16_ABS_LO12_NC: return insert_low_part(field, target, 2);
+    case R_AARCH64_ADD_ABS_LO12_NC: return insert_low_part(field, target, 1);
     case R_AARCH64_LDST32_ABS_LO12_NC: return insert_low_part(field, target, 4);
     case R_AARCH64_LDST64_ABS_LO12_NC:
     case R_AARCH64_LD64_GOT_LO12_NC:
     case R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC: return insert_low_part(field, target, 8);
-    case R_AARCH64_LDST128_ABS_LO12_NC: return insert_low_part(field, target, 16);
     default: return false;
     }
 }

@@ -43,15 +43,12 @@ typedef uint32_t A64Opcode;
 
 // Added to an opcode.
 #define A64_LSL(amount) ((uint32_t)(amount) << 10)
-#define A64_LSR(amount) (1U << 22 | A64_LSL(amount))
-#define A64_ASR(amount) (2U << 22 | A64_LSL(amount))
 #define A64_UXTX 0x00206000U // lets add and sub name the stack pointer
 #define A64_THIRD(reg) (ab_a64_number(reg) << 10)
 #define A64_WHEN(condition) ((uint32_t)(condition) << 12)
 
 // For ab_a64_bit_field.
 #define A64_SBFM 0x13000000U
-#define A64_BFM 0x33000000U
 #define A64_UBFM 0x53000000U
 #define A64_EXTR 0x13800000U
 
@@ -93,7 +90,6 @@ typedef uint32_t A64Opcode;
 #define A64_NOP 0xd503201fU
 #define A64_BTI_C 0xd503245fU
 #define A64_BTI_J 0xd503249fU
-#define A64_BTI_JC 0xd50324dfU
 #define A64_BRK(immediate) (0xd4200000U | (uint32_t)(immediate) << 5)
 #define A64_SVC(immediate) (0xd4000001U | (uint32_t)(immediate) << 5)
 
@@ -155,6 +151,9 @@ void ab_a64_access_indexed(Sink *sink, A64Access access, uint32_t size, Reg reg,
 // ab_sink_relocate before an addition or an access with an offset of 0.
 void ab_a64_branch(Sink *sink, A64Opcode opcode, Label label);
 void ab_a64_branch_symbol(Sink *sink, A64Opcode opcode, uint32_t symbol, int64_t addend);
+
+// Loads the symbol's entry in one of the linker's tables, which the two relocations choose.
+void ab_a64_load_from_table(Sink *sink, Reg to, uint32_t symbol, uint32_t page, uint32_t low_part);
 
 // As in Emitter.
 void ab_a64_pad(Sink *sink, uint32_t size);

@@ -99,8 +99,6 @@ static Dependency on_registers(const GroupMember *earlier, const GroupMember *la
 
 // The user mask's bits are resources of their own. Accesses to memory read two, and writing a
 // floating-point register sets one of another two.
-enum { MASK_BIG_ENDIAN = 2, MASK_ALIGNMENT = 8, MASK_LOW_FLOATS = 16, MASK_HIGH_FLOATS = 32 };
-
 static uint64_t mask_bits_written(const GroupMember *member) {
     const Ia64Resources *writes = &member->effects.writes;
     if (has(writes, RESOURCE_USER_MASK))
@@ -112,15 +110,16 @@ static uint64_t mask_bits_written(const GroupMember *member) {
     return bits;
 }
 
+static uint64_t mask_bits_read(const Ia64Instruction *in) {
+    if (ab_ia64_accesses_memory(in) && in->operation != IA64_LFETCH)
+        return MASK_BIG_ENDIAN | MASK_ALIGNMENT;
+    return in->operation == IA64_FROM_UM ? UINT64_MAX : 0;
+}
+
 static Dependency on_user_mask(const GroupMember *earlier, const GroupMember *later) {
     if (!ab_ia64_names_user_mask(&earlier->in) && !ab_ia64_names_user_mask(&later->in))
         return none;
-    const uint32_t operation = later->in.operation;
-    const bool accesses =
-        operation >= IA64_LD && operation <= IA64_FETCHADD && operation != IA64_LFETCH;
-    const uint64_t read = operation == IA64_FROM_UM ? UINT64_MAX
-                          : accesses                ? MASK_BIG_ENDIAN | MASK_ALIGNMENT
-                                                    : 0;
+    const uint64_t read = mask_bits_read(&later->in);
     const uint64_t written = mask_bits_written(earlier);
     if (written & (read | mask_bits_written(later)))
         return (Dependency){written & read ? READ_AFTER_WRITE : WRITE_AFTER_WRITE,
@@ -144,10 +143,12 @@ static Dependency on_rotation(const GroupMember *earlier, const GroupMember *lat
     if (!ab_ia64_rotates(&earlier->in))
         return none;
     const uint64_t named = UINT64_C(1) << later->in.qp | predicates_written(later, runs);
-    if (named >> 16)
-        return on_first_predicate(READ_AFTER_WRITE, named >> 16 << 16);
+    if (named & IA64_ROTATING_PREDICATES)
+        return on_first_predicate(READ_AFTER_WRITE, named & IA64_ROTATING_PREDICATES);
+    if (!runs)
+        return none;
     const Dependency read = on_rotating(&effects->reads, earlier->rotating);
-    return !runs ? none : read.hazard ? read : on_rotating(&effects->writes, earlier->rotating);
+    return read.hazard ? read : on_rotating(&effects->writes, earlier->rotating);
 }
 
 Dependency ab_ia64_dependency(const GroupMember *earlier, const GroupMember *later,

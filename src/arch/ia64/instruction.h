@@ -11,6 +11,11 @@ __extension__ typedef unsigned __int128 Uint128;
 enum { IA64_SYSTEM_CALL = 0x100000 }; // the immediate of Linux's `break`
 enum { IA64_BUNDLE_BYTES = 16, IA64_SLOTS = 3, IA64_FIRST_STACKED = 32, IA64_MAX_FRAME = 96 };
 
+#define IA64_ROTATING_PREDICATES (~UINT64_C(0xffff)) // p16-p63
+
+// Bits of the user mask.
+enum { MASK_BIG_ENDIAN = 2, MASK_ALIGNMENT = 8, MASK_LOW_FLOATS = 16, MASK_HIGH_FLOATS = 32 };
+
 // What an instruction does. Forms that differ in a completer, or in taking an immediate for r2,
 // are one operation.
 // clang-format off
@@ -45,7 +50,6 @@ typedef enum Ia64Operation {
     IA64_FCLASS, IA64_FRCPA, IA64_FRSQRTA, IA64_FMINMAX, IA64_FMERGE, IA64_FCVT_FX, IA64_FCVT_XF,
     IA64_FLOGIC, IA64_FPACK, IA64_FSWAP, IA64_FMIX, IA64_FSXT, IA64_FPCMP, IA64_FSETC, IA64_FCLRF,
     IA64_FCHKF,
-    IA64_OPERATION_COUNT,
 } Ia64Operation;
 
 // The values of `variant`, `type` and `size`, by operation.
@@ -150,6 +154,18 @@ static inline bool ab_ia64_is_check(const Ia64Instruction *instruction) {
 static inline bool ab_ia64_is_compare(const Ia64Instruction *instruction) {
     return (instruction->operation >= IA64_CMP && instruction->operation <= IA64_TF) ||
            instruction->operation == IA64_FCMP || instruction->operation == IA64_FCLASS;
+}
+
+// Loads, stores, prefetches and semaphores.
+static inline bool ab_ia64_accesses_memory(const Ia64Instruction *instruction) {
+    return instruction->operation >= IA64_LD && instruction->operation <= IA64_FETCHADD;
+}
+
+// What one floating-point register takes in memory, for a load or a store of it.
+static inline uint32_t ab_ia64_float_bytes(const Ia64Instruction *instruction) {
+    static const uint8_t sizes[] = {
+        [FORMAT_EXTENDED] = 10, [FORMAT_INTEGER] = 8, [FORMAT_SINGLE] = 4, [FORMAT_DOUBLE] = 8};
+    return instruction->variant == ACCESS_SPILL ? 16 : sizes[instruction->size];
 }
 
 static inline bool ab_ia64_is_check_load(const Ia64Instruction *instruction) {

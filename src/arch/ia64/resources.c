@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-static const uint64_t rotating_predicates = ~UINT64_C(0xffff);
-
 static void add(Ia64Resources *resources, uint32_t resource) {
     resources->items[resources->count++] = (uint16_t)resource;
 }
@@ -19,8 +17,9 @@ static void update(Ia64Effects *effects, uint32_t resource) {
 
 static void add_application(Ia64Effects *effects, Ia64Resources *side, uint32_t number) {
     add(side, RESOURCE_AR0 + number);
-    for (uint32_t i = RESOURCE_CONTROLS0; number == AR_FPSR && i < RESOURCE_FRAME; i++)
-        add(side, i);
+    if (number == AR_FPSR)
+        for (uint32_t i = RESOURCE_CONTROLS0; i < RESOURCE_FRAME; i++)
+            add(side, i);
     if (number != AR_BSPSTORE && number != AR_RNAT)
         return;
     add(&effects->reads, RESOURCE_AR0 + AR_RSC);
@@ -73,19 +72,24 @@ static void add_new_frame(Ia64Effects *effects) {
     update(effects, RESOURCE_STACK_ENGINE);
 }
 
+static void add_moved_frame(Ia64Effects *effects) {
+    add_new_frame(effects);
+    update(effects, RESOURCE_AR0 + AR_BSP);
+}
+
 static void add_control(Ia64Effects *effects, const Ia64Instruction *in) {
     switch (in->operation) {
     case IA64_ALLOC: add_new_frame(effects); break;
+    case IA64_COVER: add_moved_frame(effects); break;
     case IA64_BR_CALL:
+        add_moved_frame(effects);
+        add(&effects->reads, RESOURCE_AR0 + AR_EC);
+        add(&effects->writes, RESOURCE_AR0 + AR_PFS);
+        break;
     case IA64_BR_RET:
-    case IA64_COVER:
-        add_new_frame(effects);
-        update(effects, RESOURCE_AR0 + AR_BSP);
-        if (in->operation != IA64_COVER) {
-            const bool calls = in->operation == IA64_BR_CALL;
-            add(&effects->reads, RESOURCE_AR0 + (calls ? AR_EC : AR_PFS));
-            add(&effects->writes, RESOURCE_AR0 + (calls ? AR_PFS : AR_EC));
-        }
+        add_moved_frame(effects);
+        add(&effects->reads, RESOURCE_AR0 + AR_PFS);
+        add(&effects->writes, RESOURCE_AR0 + AR_EC);
         break;
     case IA64_FLUSHRS:
     case IA64_LOADRS:
@@ -111,7 +115,7 @@ void ab_ia64_add_unnamed(Ia64Effects *effects, const Ia64Instruction *in) {
     switch (in->operation) {
     case IA64_FROM_PR: effects->reads.predicates = UINT64_MAX; break;
     case IA64_TO_PR: effects->writes.predicates = (uint64_t)in->immediate; break;
-    case IA64_TO_PR_ROT: effects->writes.predicates = rotating_predicates; break;
+    case IA64_TO_PR_ROT: effects->writes.predicates = IA64_ROTATING_PREDICATES; break;
     case IA64_FROM_UM: add(&effects->reads, RESOURCE_USER_MASK); break;
     case IA64_TO_UM:
     case IA64_SUM:

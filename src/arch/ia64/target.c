@@ -1,15 +1,10 @@
 // What the shared compiler needs to know of Itanium. compile/assembly.h says how the rest is
 // arranged.
 #include "arch/ia64/compile/assembly.h"
+#include "arch/register_rows.h"
 #include "lower/select/selector.h"
 
 // clang-format off
-#define RUN_OF_2(first) (first), (first) + 1
-#define RUN_OF_4(first) RUN_OF_2(first), RUN_OF_2((first) + 2)
-#define RUN_OF_8(first) RUN_OF_4(first), RUN_OF_4((first) + 4)
-#define RUN_OF_16(first) RUN_OF_8(first), RUN_OF_8((first) + 8)
-#define RUN_OF_32(first) RUN_OF_16(first), RUN_OF_16((first) + 16)
-
 static const Reg general_registers[] = {
     RUN_OF_16(IA64_R0 + 14), RUN_OF_4(IA64_R0 + 8),
     RUN_OF_32(IA64_R0 + 32), RUN_OF_32(IA64_R0 + 64), RUN_OF_32(IA64_R0 + 96),
@@ -48,11 +43,6 @@ static bool takes_number(IlOp op, IlClass class_of, int64_t number) {
     }
 }
 
-static void select_copy(Selector *selector, Value to, Value from, uint32_t size) {
-    const Value destination = ab_in_variable(selector, to), source = ab_in_variable(selector, from);
-    AB_ADD_INSTR(selector, IA64_COPY_BYTES, IL_VOID, 0, destination, source, ab_number(size, IL_L));
-}
-
 const Target ab_ia64_target = {
     .emitter = &ab_ia64_emitter,
     .traits = {missing, .selects_floats = true, .needs_alignment = true, .integer_registers = 96,
@@ -61,7 +51,7 @@ const Target ab_ia64_target = {
     .temporaries = temporaries,
     .window_extra = 3,
     .takes_number = takes_number,
-    .select_copy = select_copy,
+    .select_copy = ab_select_blit,
     .encode = ab_ia64_encode,
     .branch = ab_ia64_branch,
     .finish_frame = ab_ia64_finish_frame,

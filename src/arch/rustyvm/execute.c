@@ -17,7 +17,7 @@ typedef struct Step {
     RvmMachine *machine;
     uint64_t *registers;
     uint32_t width;
-    bool counts;
+    bool counts; // the bytes of the stack that it touches
 } Step;
 
 // Memory and operands
@@ -110,11 +110,13 @@ RVM_INLINE uint64_t subtract(Step step, uint64_t left, uint64_t right) {
 }
 
 // Working in the top bytes of a word gives the flags of the narrower width.
-RVM_INLINE void add_or_subtract_one(Step step, RvmOperand operand, bool adds) {
+RVM_INLINE void inc_or_dec(Step step, RvmOperation operation, RvmOperand operand) {
     const uint32_t shift = 64 - 8 * step.width;
     const uint64_t value = get(step, operand) << shift;
     const uint64_t one = UINT64_C(1) << shift;
-    put(step, operand, (adds ? add(step, value, one) : subtract(step, value, one)) >> shift);
+    const uint64_t result =
+        operation == RVM_INC ? add(step, value, one) : subtract(step, value, one);
+    put(step, operand, result >> shift);
 }
 
 // A register is cut to the width only when it is compared with another.
@@ -124,7 +126,8 @@ RVM_INLINE void compare(Step step, RvmOperand left, RvmOperand right) {
              mixed && right.kind == RVM_REG ? step.registers[right.value] : get(step, right));
 }
 
-RVM_INLINE uint64_t divide(Step step, uint64_t left, uint64_t right, bool wants_quotient) {
+RVM_INLINE uint64_t divide(Step step, RvmOperation operation, uint64_t left, uint64_t right) {
+    const bool wants_quotient = operation == RVM_IDIV;
     if (right == 0) {
         step.registers[RVM_ERROR] = RVM_DIVISION_BY_ZERO;
         return left;
@@ -157,8 +160,8 @@ RVM_INLINE uint64_t calculate(Step step, RvmOperation operation, uint64_t left, 
         set_flags(step, result, carry, (left ^ right ^ result) >> 63);
         return result;
     }
-    case RVM_IDIV: return divide(step, left, right, true);
-    case RVM_IMOD: return divide(step, left, right, false);
+    case RVM_IDIV:
+    case RVM_IMOD: return divide(step, operation, left, right);
     case RVM_FADD: return float_result(step.registers, (double)left + (double)right);
     case RVM_FSUB: return float_result(step.registers, (double)left - (double)right);
     case RVM_FMUL: return float_result(step.registers, (double)left * (double)right);
@@ -221,6 +224,7 @@ RVM_INLINE bool pop(Step step, RvmOperand to) {
     const uint64_t top = step.registers[RVM_STP];
     if (to.kind == RVM_AT_REG)
         to = (RvmOperand){RVM_AT_IMM, step.registers[to.value]};
+    // Once stp has moved, the load no longer counts as one from the stack.
     count_access(step, &step.machine->counts.stack_bytes_read, top, step.width);
     if (!move_stack(step, step.width))
         return false;
@@ -260,7 +264,7 @@ RVM_INLINE uint64_t perform(RvmMachine *machine, RvmInstruction instruction, uin
     case RVM_MOV: put(step, first, get(step, instruction.second)); return next;
     case RVM_MEMCPYB: copy_block(step, get(step, first)); return next;
     case RVM_INC:
-    case RVM_DEC: add_or_subtract_one(step, first, operation == RVM_INC); return next;
+    case RVM_DEC: inc_or_dec(step, operation, first); return next;
     case RVM_CMP: compare(step, first, instruction.second); return next;
     case RVM_PUSH: // a register takes a whole word, whatever the width
         return push(step, get(step, first), first.kind == RVM_REG ? 8 : step.width) ? next

@@ -24,11 +24,6 @@ static bool takes_address(const AddressShape *shape) {
     return !shape->has_index;
 }
 
-static void select_copy(Selector *selector, Value to, Value from, uint32_t size) {
-    const Value destination = ab_in_variable(selector, to), source = ab_in_variable(selector, from);
-    AB_ADD_INSTR(selector, RVM_COPY_BYTES, IL_VOID, 0, destination, source, ab_number(size, IL_L));
-}
-
 const Target ab_rustyvm_target = {
     .emitter = &ab_rustyvm_emitter,
     .traits = {missing, .divides_quickly = true, .integer_registers = AB_COUNT(registers) - 1},
@@ -38,7 +33,7 @@ const Target ab_rustyvm_target = {
     .pushes_arguments = true,
     .takes_number = takes_number,
     .takes_address = takes_address,
-    .select_copy = select_copy,
+    .select_copy = ab_select_blit,
     .encode = ab_rvm_encode_instr,
     .branch = ab_rvm_branch,
     .finish_frame = ab_rvm_finish_frame,

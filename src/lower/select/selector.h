@@ -117,6 +117,12 @@ void ab_add_store(Selector *selector, Value from, Value address, int64_t offset,
 // Copies memory with loads and stores; or, if it is large and the target has it, in its own way.
 void ab_add_block_copy(Selector *selector, Value to, Value from, uint32_t size, uint32_t align);
 
+// For Target.select_copy: leaves the copy to the encoder, as a blit between addresses in registers.
+static inline void ab_select_blit(Selector *selector, Value to, Value from, uint32_t size) {
+    const Value destination = ab_in_variable(selector, to), source = ab_in_variable(selector, from);
+    AB_ADD_INSTR(selector, IL_BLIT, IL_VOID, 0, source, destination, ab_number(size, IL_L));
+}
+
 // ---- Inside select/ ----
 
 void ab_start_hoisting(Selector *selector);

@@ -58,6 +58,11 @@ struct Output {
     bool is_stashed; // the frame's registers are about to be destroyed
 };
 
+// The bytes that a load or a store moves.
+static inline uint32_t ab_access_bytes(const Instr *instr) {
+    return ab_il_access_bytes(&(IlInstr){.op = (uint8_t)instr->op, .class_of = instr->class_of});
+}
+
 // At most how many bytes lie between the start of the branch that is being written and a label that
 // is not yet bound; UINT32_MAX in the first pass. Only Target.branch may ask.
 uint32_t ab_distance_to(Output *output, Label label);

@@ -24,24 +24,18 @@ static Reg temporary(const Output *output, bool spares_x16) {
     return A64_X16;
 }
 
-static void load_from_table(Sink *sink, Reg to, uint32_t symbol, uint32_t page, uint32_t low_part) {
-    ab_sink_relocate(sink, page, symbol, 0);
-    ab_a64(sink, A64_ADRP(to));
-    ab_sink_relocate(sink, low_part, symbol, 0);
-    ab_a64_access(sink, A64_LOAD, 8, to, to, 0);
-}
-
 static void encode_address(Output *output, Reg to, const Value *symbol, bool spares_x16) {
     Sink *sink = output->sink;
     const bool is_near = symbol->number > -NEAR_OFFSET && symbol->number < NEAR_OFFSET;
     int64_t rest = symbol->number;
     if (symbol->flags & VALUE_THREAD) {
-        load_from_table(sink, to, symbol->id, R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21,
-                        R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC);
+        ab_a64_load_from_table(sink, to, symbol->id, R_AARCH64_TLSIE_ADR_GOTTPREL_PAGE21,
+                               R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC);
         ab_a64(sink, A64_READ_THREAD_POINTER | temporary(output, spares_x16));
         ab_a64_integer(sink, A64_ADD, 8, to, to, A64_X16);
     } else if (symbol->flags & VALUE_FOREIGN) {
-        load_from_table(sink, to, symbol->id, R_AARCH64_ADR_GOT_PAGE, R_AARCH64_LD64_GOT_LO12_NC);
+        ab_a64_load_from_table(sink, to, symbol->id, R_AARCH64_ADR_GOT_PAGE,
+                               R_AARCH64_LD64_GOT_LO12_NC);
     } else {
         const int64_t addend = is_near ? rest : 0;
         ab_a64_branch_symbol(sink, A64_ADRP(to), symbol->id, addend);

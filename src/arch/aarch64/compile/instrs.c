@@ -27,10 +27,14 @@ static void integer(Sink *sink, A64Opcode opcode, Fields fields) {
 
 // ---- Integers ----
 
-// The instruction's `option` field, for the IL's extensions in their order.
-static A64Opcode extended_by(IlOp extension) {
+// What is added to an opcode for the extension or shift of its last operand; see instrs.h.
+static A64Opcode folded_part(const Instr *instr) {
+    // The `option` field, for the IL's extensions in their order.
     static const uint8_t options[] = {4, 0, 5, 1, 6, 2};
-    return 1U << 21 | (uint32_t)options[extension - IL_EXTSB] << 13;
+    const IlOp folded = instr->condition;
+    if (ab_il_extends(folded))
+        return 1U << 21 | (uint32_t)options[folded - IL_EXTSB] << 13;
+    return folded == IL_NOP ? 0 : (uint32_t)(folded - IL_SHL) << 22 | A64_LSL(instr->variant);
 }
 
 static void encode_arithmetic(Sink *sink, const Instr *instr, Fields f) {
@@ -41,13 +45,8 @@ static void encode_arithmetic(Sink *sink, const Instr *instr, Fields f) {
                                         [IL_XOR] = A64_EOR};
     const A64Opcode opcode = opcodes[instr->op];
     const int64_t number = ab_a64_signed(instr->class_of, instr->operands[2].number);
-    if (ab_il_extends(instr->condition))
-        integer(sink, opcode | extended_by(instr->condition), f);
-    else if (instr->condition != IL_NOP)
-        integer(sink,
-                opcode | (uint32_t)(instr->condition - IL_SHL) << 22 | A64_LSL(instr->variant), f);
-    else if (instr->operands[2].kind != VALUE_NUMBER)
-        integer(sink, opcode, f);
+    if (instr->operands[2].kind != VALUE_NUMBER)
+        integer(sink, opcode | folded_part(instr), f);
     else if (instr->op == IL_ADD || instr->op == IL_SUB)
         ab_a64_try_add(sink, opcode, f.size, f.to, f.first, number);
     else if (!ab_a64_try_logical(sink, opcode, f.size, f.to, f.first, (uint64_t)number))
@@ -82,7 +81,8 @@ static void encode_remainder(Sink *sink, A64Opcode division, Fields f) {
     ab_a64_integer(sink, A64_MSUB | A64_THIRD(f.first), f.size, f.to, A64_X16, f.second);
 }
 
-static void encode_high_product(Sink *sink, bool is_signed, Fields f) {
+static void encode_high_product(Sink *sink, IlOp op, Fields f) {
+    const bool is_signed = op == IL_MULH;
     if (f.size == 8) {
         integer(sink, is_signed ? A64_SMULH : A64_UMULH, f);
         return;
@@ -107,7 +107,7 @@ static void encode_integer(Sink *sink, const Instr *instr, Fields f) {
     case IL_REM: encode_remainder(sink, A64_SDIV, f); break;
     case IL_UREM: encode_remainder(sink, A64_UDIV, f); break;
     case IL_MULH:
-    case IL_UMULH: encode_high_product(sink, instr->op == IL_MULH, f); break;
+    case IL_UMULH: encode_high_product(sink, instr->op, f); break;
     case IL_CLZ: integer(sink, A64_CLZ, f); break;
     case IL_CTZ:
         integer(sink, A64_RBIT, f);
@@ -160,7 +160,7 @@ static void encode_access(Sink *sink, const Instr *instr) {
     const IlOp op = instr->op;
     const Value *memory = &instr->operands[1];
     const Reg reg = ab_a64_reg(instr->operands);
-    const uint32_t size = op == IL_LOAD ? ab_il_class_bytes(instr->class_of) : ab_il_ops[op].bytes;
+    const uint32_t size = ab_access_bytes(instr);
     A64Access access = A64_STORE;
     if (ab_il_is(op, IL_LOADING))
         access = op != IL_LOAD && (op - IL_LOADSB) % 2 == 0 ? A64_LOAD_SIGNED : A64_LOAD;

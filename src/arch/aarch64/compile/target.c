@@ -1,16 +1,17 @@
 // AArch64 as a target. The code needs nothing beyond Armv8.0.
 #include "arch/aarch64/compile/instrs.h"
-
-#define TWO(first) (first), (first) + 1
-#define EIGHT(first) TWO(first), TWO((first) + 2), TWO((first) + 4), TWO((first) + 6)
+#include "arch/register_rows.h"
 
 // Those that carry no argument under the standard come first. x18 is left to the platform.
 static const Reg integers[] = {
-    EIGHT(A64_X0 + 8), EIGHT(A64_X0), EIGHT(A64_X0 + 19), TWO(A64_X0 + 27), A64_X29, NO_REG,
+    RUN_OF_8(A64_X0 + 8),  RUN_OF_8(A64_X0), RUN_OF_8(A64_X0 + 19),
+    RUN_OF_2(A64_X0 + 27), A64_X29,          NO_REG,
 };
 
 static const Reg floats[] = {
-    EIGHT(A64_V0 + 16), EIGHT(A64_V0 + 24), EIGHT(A64_V0), EIGHT(A64_V0 + 8), NO_REG,
+    RUN_OF_16(A64_V0 + 16),
+    RUN_OF_16(A64_V0),
+    NO_REG,
 };
 
 // A jump through either may land on a function's `bti c`.

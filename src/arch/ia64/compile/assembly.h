@@ -4,7 +4,8 @@
 //   encode.c    the IL's operations
 //   frame.c     alloc, prologues and epilogues
 //   stops.c     cuts the lines into instruction groups
-//   write.c     the whole file, the start-up code, and running as and ld
+//   runtime.c   what an executable has besides its own functions
+//   write.c     the whole file, and running as and ld
 //
 // Until stops.c has seen them, a code section's sink holds one instruction or label a line.
 #ifndef ABIDE_ARCH_IA64_COMPILE_ASSEMBLY_H
@@ -22,9 +23,6 @@
 #define IA64_PRIVATE_REGISTERS                                                                     \
     IA64_R0 + 30, IA64_R0 + 31, IA64_F0 + 6, IA64_F0 + 7, IA64_F0 + 124, IA64_F0 + 125,            \
         IA64_F0 + 126, IA64_F0 + 127, IA64_P0 + 6, IA64_P0 + 7, IA64_P0 + 8, IA64_B0 + 6
-
-// Copies as many bytes as its third operand says, from the second address to the first.
-enum { IA64_COPY_BYTES = M_TARGET };
 
 extern const Emitter ab_ia64_emitter;
 
@@ -53,6 +51,12 @@ void ab_ia64_encode_call(Output *output, const Instr *instr);
 // Appends one function's lines with the stops that they need, and without the labels that they
 // do not use.
 void ab_ia64_add_stops(Buffer *out, Text lines);
+
+// The same, as a whole definition.
+void ab_ia64_put_function(Buffer *out, const char *name, Text lines);
+
+// Appends the start-up code, and `putchar` and `exit` unless the program has its own.
+void ab_ia64_put_runtime(Buffer *out, const Lowering *lowering);
 
 // How the assembly spells a symbol.
 const char *ab_ia64_symbol_name(const Object *object, uint32_t symbol);

@@ -20,8 +20,12 @@ typedef struct Spelled {
 
 static Spelled spell(Output *output, const Instr *instr) {
     const uint32_t width = 8 * ab_il_class_bytes(instr->class_of);
-    Spelled s = {output->sink,     instr,          "",
-                 {"", "", "", ""}, .width = width, .precision = width == 32 ? ".s" : ".d"};
+    Spelled s = {.sink = output->sink,
+                 .instr = instr,
+                 .to = "",
+                 .in = {"", "", "", ""},
+                 .width = width,
+                 .precision = width == 32 ? ".s" : ".d"};
     if (instr->output_count > 0)
         s.to = ab_ia64_name((Reg)instr->operands[0].id);
     for (uint32_t i = 0; i < instr->count - instr->output_count && i < AB_COUNT(s.in); i++) {
@@ -38,13 +42,23 @@ static Spelled spell(Output *output, const Instr *instr) {
     return s;
 }
 
-// `value` as 64 bits, which for a `w` are made in `temporary`.
-static const char *widened(const Spelled *s, const char *value, const char *temporary,
-                           bool is_narrow, bool is_signed) {
-    if (!is_narrow)
+// `value`, extended from 32 bits in `temporary` unless there is no extension.
+static const char *widened(const Spelled *s, const char *value, abide_extension extension,
+                           const char *temporary) {
+    if (extension == ABIDE_EXTEND_NONE)
         return value;
-    ab_ia64_emit(s->sink, "%cxt4 %s = %s", is_signed ? 's' : 'z', temporary, value);
+    ab_ia64_emit(s->sink, "%s %s = %s", extension == ABIDE_EXTEND_SIGN ? "sxt4" : "zxt4", temporary,
+                 value);
     return temporary;
+}
+
+// What an integer operation must do to its inputs if it looks at their upper halves.
+static abide_extension extension_for(const Spelled *s) {
+    const IlOp op = s->instr->op;
+    if (s->width == 64 || op == IL_SHL || op == IL_MUL)
+        return ABIDE_EXTEND_NONE;
+    const bool is_signed = op == IL_SAR || op == IL_MULH || op == IL_DIV || op == IL_REM;
+    return is_signed ? ABIDE_EXTEND_SIGN : ABIDE_EXTEND_ZERO;
 }
 
 // ---- Tests ----
@@ -59,11 +73,12 @@ static void test(const Spelled *s, IlOp op, uint32_t first) {
         [IL_FO] = "ord",   [IL_FUO] = "unord"};
     const IlClass tested = ab_inputs(s->instr)[first].class_of;
     const char *mnemonic = ab_il_is_float(tested) ? "fcmp" : tested == IL_W ? "cmp4" : "cmp";
-    // An immediate comes first.
-    const bool swaps = s->has_number;
-    ab_ia64_emit(s->sink, "%s.%s p6, p7 = %s, %s", mnemonic,
-                 relations[swaps ? ab_il_mirrored(op) : op], s->in[first + swaps],
-                 s->in[first + !swaps]);
+    const char *left = s->in[first], *right = s->in[first + 1];
+    if (s->has_number) // an immediate comes first
+        ab_ia64_emit(s->sink, "%s.%s p6, p7 = %s, %s", mnemonic, relations[ab_il_mirrored(op)],
+                     right, left);
+    else
+        ab_ia64_emit(s->sink, "%s.%s p6, p7 = %s, %s", mnemonic, relations[op], left, right);
 }
 
 static void choose(const Spelled *s, const char *if_true, const char *if_false) {
@@ -96,13 +111,12 @@ void ab_ia64_branch(Output *output, const Instr *instr, bool when, Label label) 
 
 static void shift(const Spelled *s) {
     const IlOp op = s->instr->op;
-    const char *suffix = op == IL_SAR ? "" : ".u";
+    const char *suffix = op == IL_SHR ? ".u" : "";
     if (!s->has_number) {
         ab_ia64_emit(s->sink, "and r2 = %u, %s", s->width - 1, s->in[1]);
-        const char *value =
-            widened(s, s->in[0], "r3", op != IL_SHL && s->width == 32, op == IL_SAR);
-        ab_ia64_emit(s->sink, "%s%s %s = %s, r2", op == IL_SHL ? "shl" : "shr",
-                     op == IL_SHL ? "" : suffix, s->to, value);
+        const char *value = widened(s, s->in[0], extension_for(s), "r3");
+        ab_ia64_emit(s->sink, "%s%s %s = %s, r2", op == IL_SHL ? "shl" : "shr", suffix, s->to,
+                     value);
         return;
     }
     const uint32_t count = (uint32_t)s->number % s->width;
@@ -114,9 +128,9 @@ static void shift(const Spelled *s) {
 }
 
 // Puts the two inputs into the significands of f6 and f7. Returns the second, as 64 bits.
-static const char *to_significands(const Spelled *s, bool extends, bool is_signed) {
-    const char *left = widened(s, s->in[0], "r2", extends, is_signed);
-    const char *right = widened(s, s->in[1], "r3", extends, is_signed);
+static const char *to_significands(const Spelled *s) {
+    const char *left = widened(s, s->in[0], extension_for(s), "r2");
+    const char *right = widened(s, s->in[1], extension_for(s), "r3");
     ab_ia64_emit(s->sink, "setf.sig f6 = %s\nsetf.sig f7 = %s", left, right);
     return right;
 }
@@ -124,7 +138,7 @@ static const char *to_significands(const Spelled *s, bool extends, bool is_signe
 static void multiply(const Spelled *s) {
     const IlOp op = s->instr->op;
     const bool is_narrow_high = op != IL_MUL && s->width == 32;
-    to_significands(s, is_narrow_high, op == IL_MULH);
+    to_significands(s);
     const char *half = op == IL_MUL || is_narrow_high ? "l" : op == IL_MULH ? "h" : "hu";
     ab_ia64_emit(s->sink, "xmpy.%s f6 = f6, f7\ngetf.sig %s = f6", half, s->to);
     if (is_narrow_high)
@@ -135,7 +149,7 @@ static void multiply(const Spelled *s) {
 static void divide_integers(const Spelled *s) {
     const IlOp op = s->instr->op;
     const bool is_signed = op == IL_DIV || op == IL_REM;
-    const char *divisor = to_significands(s, s->width == 32, is_signed);
+    const char *divisor = to_significands(s);
     const char *convert = is_signed ? "fcvt.xf" : "fnorm.s1";
     ab_ia64_emit(s->sink,
                  "cmp.eq p6, p7 = r0, %s\n"
@@ -192,7 +206,7 @@ static void encode_integer(const Spelled *s) {
     case IL_UREM: divide_integers(s); break;
     case IL_POPCNT:
         ab_ia64_emit(s->sink, "popcnt %s = %s", s->to,
-                     widened(s, s->in[0], "r2", s->width == 32, false));
+                     widened(s, s->in[0], extension_for(s), "r2"));
         break;
     case IL_BSWAP:
         ab_ia64_emit(s->sink, "mux1 %s = %s, @rev", s->to, s->in[0]);
@@ -257,11 +271,14 @@ static void square_root(const Spelled *s) {
                  a, a);
 }
 
+// Leaves the integer in f6, to be rounded.
 static void from_integer(const Spelled *s) {
     const IlOp op = s->instr->op;
     const bool is_signed = op == IL_SWTOF || op == IL_SLTOF;
-    ab_ia64_emit(s->sink, "setf.sig f6 = %s",
-                 widened(s, s->in[0], "r2", op == IL_SWTOF || op == IL_UWTOF, is_signed));
+    abide_extension extension = ABIDE_EXTEND_NONE;
+    if (op == IL_SWTOF || op == IL_UWTOF)
+        extension = is_signed ? ABIDE_EXTEND_SIGN : ABIDE_EXTEND_ZERO;
+    ab_ia64_emit(s->sink, "setf.sig f6 = %s", widened(s, s->in[0], extension, "r2"));
     if (is_signed)
         ab_ia64_emit(s->sink, "fcvt.xf f6 = f6");
 }
@@ -323,7 +340,7 @@ static void access_memory(Sink *sink, const Instr *instr) {
     const IlOp op = instr->op;
     const Step step = {
         .kind = ab_il_is(op, IL_LOADING) ? STEP_LOAD : STEP_STORE,
-        .size = (uint8_t)(op == IL_LOAD ? ab_il_class_bytes(instr->class_of) : ab_il_ops[op].bytes),
+        .size = (uint8_t)ab_access_bytes(instr),
         .is_signed = op == IL_LOADSB || op == IL_LOADSH || op == IL_LOADSW,
         .reg = value->kind == VALUE_NUMBER ? IA64_R0 : (Reg)value->id,
         .other = (Reg)memory->id,
@@ -334,8 +351,8 @@ static void access_memory(Sink *sink, const Instr *instr) {
 
 // Nothing is known of the alignment, so this goes byte by byte.
 static void copy_bytes(const Spelled *s) {
-    ab_ia64_emit(s->sink, "mov r2 = %s\nmov r3 = %s", s->in[0], s->in[1]);
-    ab_ia64_emit_sum(s->sink, "r30", (Reg)ab_inputs(s->instr)[0].id, s->number);
+    ab_ia64_emit(s->sink, "mov r2 = %s\nmov r3 = %s", s->in[1], s->in[0]);
+    ab_ia64_emit_sum(s->sink, "r30", (Reg)ab_inputs(s->instr)[1].id, s->number);
     ab_ia64_emit(s->sink, "1:\n"
                           "ld1 r31 = [r3], 1\n"
                           "st1 [r2] = r31, 1\n"
@@ -353,7 +370,7 @@ static void copy_constant(Output *output, const Value *to, const Value *from) {
 
 static void encode_operation(Output *output, const Instr *instr) {
     const Spelled s = spell(output, instr);
-    if (instr->op == IA64_COPY_BYTES) {
+    if (instr->op == IL_BLIT) {
         copy_bytes(&s);
     } else if (instr->op == IL_SELECT) {
         test(&s, instr->condition, 2);
@@ -384,7 +401,7 @@ void ab_ia64_encode(Output *output, const Instr *instr) {
                 (Reg)operands[1].id, 0);
         break;
     default:
-        if (instr->op < IL_OP_COUNT && ab_il_is(instr->op, IL_LOADING | IL_STORING))
+        if (ab_il_is(instr->op, IL_LOADING | IL_STORING))
             access_memory(output->sink, instr);
         else
             encode_operation(output, instr);

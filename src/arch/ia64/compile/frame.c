@@ -16,7 +16,7 @@
 
 enum { SPILL_BYTES = 16 };
 
-// The last locals.
+// The last locals, counted back from their end.
 typedef enum Kept { KEPT_FRAME_MARKER = 3, KEPT_RETURN = 2, KEPT_GLOBAL_POINTER = 1 } Kept;
 
 static const char *kept(const Output *output, Kept which) {
@@ -44,6 +44,10 @@ static bool is_general(Reg reg) {
     return ab_register_class(&ab_ia64, reg) == CLASS_INTEGER;
 }
 
+static void place_save(Frame *frame, SavedRegister *saved) {
+    saved->offset = (int32_t)ab_frame_slot(frame, SPILL_BYTES, SPILL_BYTES);
+}
+
 // Saving a general register with its NaT bit changes ar.unat, which then comes first in the list.
 static void place_saves(Frame *frame) {
     bool spills_general = false;
@@ -55,32 +59,35 @@ static void place_saves(Frame *frame) {
         frame->saved.items[0].reg = IA64_AR_UNAT;
     }
     // General registers lie together, so that no two share a bit of ar.unat.
-    for (int general = 0; general <= 1; general++) {
-        for (uint32_t i = 0; i < frame->saved.count; i++) {
-            SavedRegister *saved = &frame->saved.items[i];
-            if (is_general(saved->reg) == general)
-                saved->offset = (int32_t)ab_frame_slot(frame, SPILL_BYTES, SPILL_BYTES);
-        }
-    }
+    for (uint32_t i = 0; i < frame->saved.count; i++)
+        if (!is_general(frame->saved.items[i].reg))
+            place_save(frame, &frame->saved.items[i]);
+    for (uint32_t i = 0; i < frame->saved.count; i++)
+        if (is_general(frame->saved.items[i].reg))
+            place_save(frame, &frame->saved.items[i]);
+}
+
+// A function that keeps nothing in memory lets its callees have its caller's scratch area.
+static uint32_t memory_frame_size(const Frame *frame, const Passage *passage) {
+    const Stack *stack = &frame->convention->stack;
+    const bool has_slots = frame->slots_end > 0, is_variadic = passage->placement.variadic;
+    if (!has_slots && !is_variadic && !frame->is_dynamic && frame->outgoing <= stack->home)
+        return 0;
+    const uint32_t used = ab_align_up(AB_MAX(frame->slots_end, frame->outgoing), stack->align);
+    const uint32_t unnamed = ab_align_up(ab_bytes_below_arguments(passage), stack->align);
+    const uint32_t in_scratch_area = has_slots && !is_variadic ? AB_MIN(used, stack->home) : 0;
+    return used + unnamed - in_scratch_area;
 }
 
 void ab_ia64_finish_frame(Output *output) {
     const MachineFunction *function = output->function;
     Frame *frame = &output->frame;
-    const Stack *stack = &frame->convention->stack;
     require_usable(output);
     if (function->frame_pointer != NO_REG &&
         ab_must_save(function->passage, function->frame_pointer))
         ab_frame_save(frame, function->frame_pointer, 8);
     place_saves(frame);
-
-    const uint32_t used = ab_align_up(AB_MAX(frame->slots_end, frame->outgoing), stack->align);
-    const uint32_t below = ab_align_up(ab_bytes_below_arguments(function->passage), stack->align);
-    const bool shares_scratch = frame->slots_end > 0 && !function->passage->placement.variadic;
-    frame->size = frame->slots_end == 0 && !frame->is_dynamic && frame->outgoing <= stack->home &&
-                          !function->passage->placement.variadic
-                      ? 0
-                      : used + below - (shares_scratch ? AB_MIN(used, stack->home) : 0);
+    frame->size = memory_frame_size(frame, function->passage);
     const Reg base = frame->has_record ? function->frame_pointer : ab_ia64.stack_pointer;
     output->locals = ab_in_memory(base, 0);
     output->incoming = ab_in_memory(base, frame->size);

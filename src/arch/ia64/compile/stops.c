@@ -36,8 +36,10 @@ static void add_operand(Ia64Resources *side, Text word) {
     const char *file = strchr(files, word.start[0]);
     char *end;
     const uint32_t number = (uint32_t)strtoul(word.start + 1, &end, 10);
-    if (ab_text_is(word, "ar.pfs") || ab_text_is(word, "ar.unat"))
-        side->items[side->count++] = RESOURCE_AR0 + (word.start[3] == 'p' ? AR_PFS : AR_UNAT);
+    if (ab_text_is(word, "ar.pfs"))
+        side->items[side->count++] = RESOURCE_AR0 + AR_PFS;
+    else if (ab_text_is(word, "ar.unat"))
+        side->items[side->count++] = RESOURCE_AR0 + AR_UNAT;
     else if (!file || end != word.start + word.length)
         return; // a number, or a symbol, which ends in `#`
     else if (*file == 'p')
@@ -69,12 +71,17 @@ static GroupMember read_line(Text line) {
     return member;
 }
 
+// See assembly.h.
+static bool are_exclusive(uint32_t a, uint32_t b) {
+    return (a == 6 && b == 7) || (a == 7 && b == 6);
+}
+
 static bool needs_stop(const Group *group, const GroupMember *next) {
     if (ab_ia64_must_start_group(&next->in))
         return group->count > 0;
     for (uint32_t i = 0; i < group->count; i++) {
         const GroupMember *earlier = &group->items[i];
-        const bool is_exclusive = earlier->in.qp + next->in.qp == 6 + 7;
+        const bool is_exclusive = are_exclusive(earlier->in.qp, next->in.qp);
         if (ab_ia64_dependency(earlier, next, is_exclusive ? EARLIER_RUNS : BOTH_RUN).hazard)
             return true;
     }
@@ -115,7 +122,7 @@ void ab_ia64_add_stops(Buffer *out, Text lines) {
         }
         const GroupMember member = read_line(line);
         if (needs_stop(&group, &member)) {
-            out->count--;
+            out->count--; // the stop goes on the end of the line before
             ab_append_string(out, " ;;\n");
             group.count = 0;
         }

@@ -1,5 +1,4 @@
-// Writes an object as a file of assembly, and takes that through GNU as and ld. An executable gets
-// start-up code, and `putchar` and `exit` unless it has its own.
+// Writes an object as a file of assembly, and takes that through GNU as and ld.
 #include "arch/ia64/compile/assembly.h"
 
 #include "base/file.h"
@@ -8,54 +7,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-typedef struct SupportFunction {
-    const char *name;
-    const char *lines;
-} SupportFunction;
-
-// Above the scratch area lie argc, argv and the environment. Not every simulator starts with
-// Linux's ar.fpsr. The format takes the register that holds the status.
-#define START_UP                                                                                   \
-    "alloc r2 = ar.pfs, 0, 0, 3, 0\n"                                                              \
-    "movl r1 = __gp#\n"                                                                            \
-    "movl r3 = 0x0009804c0270033f\n"                                                               \
-    "adds r14 = 16, r12\n"                                                                         \
-    "adds r33 = 24, r12\n"                                                                         \
-    "adds r34 = 32, r12\n"                                                                         \
-    "mov ar.fpsr = r3\n"                                                                           \
-    "ld8 r32 = [r14]\n"                                                                            \
-    "shladd r34 = r32, 3, r34\n"                                                                   \
-    "br.call.sptk b0 = main#\n"                                                                    \
-    "mov r32 = %s\n"                                                                               \
-    "mov r15 = 1025\n"                                                                             \
-    "break 0x100000\n"                                                                             \
-    "break 0\n"
-
-static const SupportFunction support[] = {
-    {"exit", "alloc r2 = ar.pfs, 0, 0, 1, 0\n"
-             "mov r15 = 1025\n"
-             "break 0x100000\n"
-             "break 0\n"},
-    {"putchar", "alloc r2 = ar.pfs, 1, 0, 3, 0\n"
-                "st1 [r12] = r32\n"
-                "mov r33 = 1\n"
-                "mov r34 = r12\n"
-                "mov r35 = 1\n"
-                "mov r15 = 1027\n"
-                "break 0x100000\n"
-                "cmp.eq p6, p7 = -1, r10\n"
-                "(p6) mov r8 = -1\n"
-                "(p7) zxt1 r8 = r32\n"
-                "br.ret.sptk b0\n"},
-};
-
-bool ab_ia64_is_function(const ObjectSymbol *symbol) {
-    for (size_t i = 0; i < AB_COUNT(support) && symbol->type == STT_NOTYPE; i++)
-        if (ab_text_is(symbol->name, support[i].name))
-            return true;
-    return symbol->type == STT_FUNC;
-}
 
 // The assembler takes no quoted name in an operand, so an unusual one gets an alias.
 static bool needs_alias(const ObjectSymbol *symbol) {
@@ -120,7 +71,7 @@ static void put_section(Buffer *out, const Section *section, Product product) {
                      flags & SHF_TLS ? "T" : "", is_zeros ? ", @nobits" : "");
 }
 
-static void put_function(Buffer *out, const char *name, Text lines) {
+void ab_ia64_put_function(Buffer *out, const char *name, Text lines) {
     ab_append_format(out, "        .align 16\n        .proc %s\n%s:\n", name, name);
     ab_ia64_add_stops(out, lines);
     ab_append_format(out, "        .endp %s\n", name);
@@ -130,7 +81,8 @@ static void put_bytes(Buffer *out, const Section *section, uint64_t from, uint64
     enum { BYTES_PER_LINE = 16 };
     const char *bytes = (const char *)section->sink.items;
     for (uint64_t end; from < to; from = end) {
-        for (end = section->type == SHT_NOBITS ? to : from; end < to && bytes[end] == 0;)
+        end = section->type == SHT_NOBITS ? to : from;
+        while (end < to && bytes[end] == 0)
             end++;
         if (end == to || end - from >= BYTES_PER_LINE) {
             ab_append_format(out, "        .skip %" PRIu64 "\n", end - from);
@@ -182,7 +134,7 @@ static void put_definition(Buffer *out, const Object *object, const ObjectSymbol
     const Section *section = symbol->section;
     if (symbol->type == STT_FUNC) {
         const char *lines = (const char *)section->sink.items + symbol->offset;
-        put_function(out, name, (Text){lines, (uint32_t)symbol->size});
+        ab_ia64_put_function(out, name, (Text){lines, (uint32_t)symbol->size});
         return;
     }
     // Among code, offsets count text and not bytes.
@@ -194,30 +146,6 @@ static void put_definition(Buffer *out, const Object *object, const ObjectSymbol
     ab_append_format(out, "        .type %s, @object\n        .size %s, %" PRIu64 "\n%s:\n", name,
                      name, symbol->size, name);
     put_data(out, object, section, done, symbol->offset + symbol->size);
-}
-
-static bool defines(const Object *object, const char *name) {
-    const TableEntry *entry = ab_table_find(&object->symbol_table, ab_text(name));
-    return entry && ab_object_at(object, entry->index)->section;
-}
-
-static void put_global_function(Buffer *out, const char *name, const char *lines) {
-    ab_append_format(out, "        .global %s\n", name);
-    put_function(out, name, ab_text(lines));
-}
-
-static void put_support(Buffer *out, const Lowering *lowering) {
-    const IlFunction *main = ab_il_main(lowering->module);
-    if (!main)
-        ab_fail("a program needs a function called $main");
-    if (defines(lowering->object, "_start"))
-        ab_fail("a program cannot define $_start, which is the code that calls $main");
-    ab_append_string(out, "\n        .text\n");
-    const char *status = main->signature.result_count > 0 ? "r8" : "r0";
-    put_global_function(out, "_start", ab_format(out->arena, START_UP, status));
-    for (size_t i = 0; i < AB_COUNT(support); i++)
-        if (!defines(lowering->object, support[i].name))
-            put_global_function(out, support[i].name, support[i].lines);
 }
 
 static Text as_assembly(const Lowering *lowering, Product product) {
@@ -241,7 +169,7 @@ static Text as_assembly(const Lowering *lowering, Product product) {
             put_definition(&out, object, symbol, &done);
     }
     if (product == PRODUCT_EXECUTABLE)
-        put_support(&out, lowering);
+        ab_ia64_put_runtime(&out, lowering);
     return (Text){out.items, out.count};
 }
 

@@ -36,8 +36,11 @@ static void follow_frames(Surveyor *s) {
         const Ia64Instruction *in = &s->decoded[index];
         Survey frame = s->surveys[index];
         if (in->operation == IA64_ALLOC || in->operation == IA64_COVER)
-            frame =
-                (Survey){AB_MIN(in->r2, IA64_MAX_FRAME), in->r3, in->r4, true, .is_reached = true};
+            frame = (Survey){.size = AB_MIN(in->r2, IA64_MAX_FRAME),
+                             .locals = in->r3,
+                             .rotating = in->r4,
+                             .has_alloc = true,
+                             .is_reached = true};
         if (instruction->flow == FLOW_JUMP)
             reach(s, instruction->target, frame);
         if (instruction->flow == FLOW_SWITCH) {
@@ -108,7 +111,7 @@ static void defer_to_edges(Surveyor *s, uint32_t branch, uint32_t opposite) {
         if (s->routine->instructions[i].flow != FLOW_NEXT)
             break;
         const bool is_related = in->qp == qp || (opposite && in->qp == opposite);
-        const bool accesses = in->operation >= IA64_LD && in->operation <= IA64_FETCHADD;
+        const bool accesses = ab_ia64_accesses_memory(in);
         touched.stores |= accesses && in->operation != IA64_LD && in->operation != IA64_LDF;
         const bool is_movable = !ab_ia64_is_unconditional(in) && in->operation != IA64_BREAK &&
                                 !(accesses && touched.stores);

@@ -62,7 +62,7 @@ static void translate_opaquely(Translation *t, const Ia64Instruction *in) {
     add_resources(&opaque, ab_opaque_reads, &effects.reads);
     add_resources(&opaque, ab_opaque_writes, &effects.writes);
     if (ab_ia64_rotates(in)) {
-        add_predicates(&opaque, ab_opaque_writes, ~UINT64_C(0xffff));
+        add_predicates(&opaque, ab_opaque_writes, IA64_ROTATING_PREDICATES);
         ab_opaque_writes(&opaque, IA64_FIRST_STACKED,
                          AB_MIN(ab_ia64_survey_of(t->instruction).rotating, IA64_MAX_FRAME));
     }
@@ -102,11 +102,10 @@ static IlRef second_operand(Translation *t, const Ia64Instruction *in, uint32_t 
 }
 
 static uint32_t bytes_accessed(const Ia64Instruction *in) {
-    static const uint8_t float_bytes[] = {10, 8, 4, 8};
     switch (in->operation) {
     case IA64_LDF:
-    case IA64_STF: return in->variant == ACCESS_SPILL ? 16 : float_bytes[in->size];
-    case IA64_LDFP: return 2U * float_bytes[in->size];
+    case IA64_STF: return ab_ia64_float_bytes(in);
+    case IA64_LDFP: return 2 * ab_ia64_float_bytes(in);
     case IA64_LD16:
     case IA64_ST16:
     case IA64_CMP8XCHG16: return 16;
@@ -116,8 +115,8 @@ static uint32_t bytes_accessed(const Ia64Instruction *in) {
 
 static void access_opaquely(Translation *t, const Ia64Instruction *in, IlRef address) {
     Ia64Effects effects = ab_ia64_effects(in);
-    const Ia64Resources stored = {
-        0, 1, {(uint16_t)((in->operation == IA64_STF ? IA64_F0 : 0) + in->r2)}};
+    const uint32_t file = in->operation == IA64_STF ? IA64_F0 : IA64_R0;
+    const Ia64Resources stored = {.count = 1, .items = {(uint16_t)(file + in->r2)}};
     const bool loads =
         in->operation == IA64_LDF || in->operation == IA64_LDFP || in->operation == IA64_LD16;
     Opaque opaque;
@@ -236,7 +235,7 @@ static bool translate_exactly(Translation *t, const Ia64Instruction *in) {
             set(t, application, second_operand(t, in, in->r2));
         return true;
     default:
-        if (in->operation < IA64_LD || in->operation > IA64_FETCHADD)
+        if (!ab_ia64_accesses_memory(in))
             return false;
         access_memory(t, in);
         return true;

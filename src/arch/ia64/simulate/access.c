@@ -56,42 +56,18 @@ static void store_bytes(Machine *machine, const Step *step, uint64_t address, ui
     machine->counts.misaligned += is_misaligned(address, size);
 }
 
-// An entry of the ALAT belongs to a physical register, so it follows calls and rotation.
-static uint64_t target_tag(const Machine *machine, uint32_t number, bool is_float) {
-    if (is_float)
-        return (uint64_t)physical_float(machine, number) * 2 + 1;
-    if (number < IA64_FIRST_STACKED)
-        return (uint64_t)number * 2;
-    return (machine->stack.depth + number) * 2;
-}
-
-// Whether there was an entry.
-static bool look_up(Alat *alat, uint64_t tag, bool removes) {
-    for (uint32_t i = 0; i < alat->count; i++) {
-        if (alat->entries[i].tag != tag)
-            continue;
-        if (removes)
-            alat->entries[i] = alat->entries[--alat->count];
-        return true;
-    }
-    return false;
-}
-
-// A full table may lose any entry.
-static void enter(Alat *alat, uint64_t tag, uint64_t address, uint32_t size) {
-    look_up(alat, tag, true);
-    alat->count = AB_MIN(alat->count + 1, (uint32_t)AB_COUNT(alat->entries));
-    alat->entries[alat->count - 1] = (struct AlatEntry){tag, address, size};
-}
-
 static void store_and_invalidate(Machine *machine, const Step *step, uint64_t address,
                                  uint32_t size, Uint128 value) {
     store_bytes(machine, step, address, size, value);
-    Alat *alat = &machine->alat;
-    for (uint32_t i = alat->count; i-- > 0;)
-        if (address - alat->entries[i].address < alat->entries[i].size ||
-            alat->entries[i].address - address < size)
-            alat->entries[i] = alat->entries[--alat->count];
+    if (machine->alat.count)
+        ab_ia64_alat_invalidate(&machine->alat, address, size);
+}
+
+// Whether the ALAT has an entry for a check's register. All but the `.nc` checks clear it.
+static bool passes_check(Machine *machine, const Ia64Instruction *check) {
+    const uint64_t tag = ab_ia64_alat_tag(machine, check);
+    return check->variant == ACCESS_C_NC ? ab_ia64_alat_has(&machine->alat, tag)
+                                         : ab_ia64_alat_remove(&machine->alat, tag);
 }
 
 // `increment` is a register: r2 where the form has one, and otherwise r0.
@@ -112,24 +88,22 @@ typedef enum Outcome { LOADED, DEFERRED, STILL_VALID } Outcome;
 // What every kind of load does before it writes its target.
 static Outcome load_by_kind(Machine *machine, const Step *step, uint32_t size, Uint128 *value) {
     const Ia64Instruction *in = &step->in;
-    const bool is_float = in->operation != IA64_LD;
     const uint32_t kind = in->variant;
     if (kind == ACCESS_S || kind == ACCESS_SA) {
         const uint64_t address = machine->r[in->r3];
         const bool works = !machine->nat[in->r3] && try_load(machine, address, size, value);
         if (kind == ACCESS_SA && works)
-            enter(&machine->alat, target_tag(machine, in->r1, is_float), address, size);
+            ab_ia64_alat_add(&machine->alat, ab_ia64_alat_tag(machine, in), address, size);
         else if (kind == ACCESS_SA)
-            look_up(&machine->alat, target_tag(machine, in->r1, is_float), true);
+            ab_ia64_alat_remove(&machine->alat, ab_ia64_alat_tag(machine, in));
         return works ? LOADED : DEFERRED;
     }
     const uint64_t address = consume(machine, step, in->r3);
-    if (kind >= ACCESS_C_CLR &&
-        look_up(&machine->alat, target_tag(machine, in->r1, is_float), kind != ACCESS_C_NC))
+    if (kind >= ACCESS_C_CLR && passes_check(machine, in))
         return STILL_VALID;
     *value = ab_ia64_load(machine, step, address, size);
     if (kind == ACCESS_A || kind == ACCESS_C_NC)
-        enter(&machine->alat, target_tag(machine, in->r1, is_float), address, size);
+        ab_ia64_alat_add(&machine->alat, ab_ia64_alat_tag(machine, in), address, size);
     return LOADED;
 }
 
@@ -196,12 +170,6 @@ QUICK_ACCESSES(16)
 QUICK_ACCESSES(32)
 QUICK_ACCESSES(64)
 
-static uint32_t float_bytes(const Ia64Instruction *in) {
-    static const uint8_t sizes[] = {
-        [FORMAT_EXTENDED] = 10, [FORMAT_INTEGER] = 8, [FORMAT_SINGLE] = 4, [FORMAT_DOUBLE] = 8};
-    return in->variant == ACCESS_SPILL ? 16 : sizes[in->size];
-}
-
 static Real from_memory(const Ia64Instruction *in, Uint128 bits) {
     switch (in->size) {
     case FORMAT_INTEGER: return ab_real_integer((uint64_t)bits);
@@ -225,7 +193,7 @@ static Uint128 to_memory(const Ia64Instruction *in, Real value) {
 static Step *load_float(Machine *machine, Step *step) {
     const Ia64Instruction *in = &step->in;
     Uint128 bits = 0;
-    const Outcome outcome = load_by_kind(machine, step, float_bytes(in), &bits);
+    const Outcome outcome = load_by_kind(machine, step, ab_ia64_float_bytes(in), &bits);
     if (outcome != STILL_VALID)
         *float_register(machine, in->r1) = outcome == LOADED ? from_memory(in, bits) : REAL_NAT;
     return update_address(machine, step, in->r2);
@@ -249,7 +217,7 @@ static Step *load_float_pair(Machine *machine, Step *step) {
     const Ia64Instruction *in = &step->in;
     if (physical_float(machine, in->r1) % 2 == physical_float(machine, in->r2) % 2)
         ab_ia64_fault(machine, step, "illegal operation: one target must be odd and one even");
-    const uint32_t size = float_bytes(in);
+    const uint32_t size = ab_ia64_float_bytes(in);
     Uint128 bits = 0;
     const Outcome outcome = load_by_kind(machine, step, 2 * size, &bits);
     for (uint32_t i = 0; i < 2 && outcome != STILL_VALID; i++)
@@ -264,7 +232,7 @@ static Step *store_float(Machine *machine, Step *step) {
     const Real value = *float_register(machine, in->r2);
     if (in->variant != ACCESS_SPILL && ab_real_is_nat(value))
         ab_ia64_fault(machine, step, "register NaT consumption: f%u is NaTVal", in->r2);
-    store_and_invalidate(machine, step, address, float_bytes(in), to_memory(in, value));
+    store_and_invalidate(machine, step, address, ab_ia64_float_bytes(in), to_memory(in, value));
     return update_address(machine, step, 0);
 }
 
@@ -328,9 +296,7 @@ static Step *check_speculation(Machine *machine, Step *step) {
 }
 
 static Step *check_advanced(Machine *machine, Step *step) {
-    const uint64_t tag = target_tag(machine, step->in.r1, step->in.operation == IA64_CHK_A_F);
-    const bool is_valid = look_up(&machine->alat, tag, step->in.variant == ACCESS_C_CLR);
-    return is_valid ? next_step(machine, step) : jump(machine, step);
+    return passes_check(machine, &step->in) ? next_step(machine, step) : jump(machine, step);
 }
 
 static Step *invalidate(Machine *machine, Step *step) {
@@ -338,8 +304,7 @@ static Step *invalidate(Machine *machine, Step *step) {
     if (in->operation == IA64_INVALA)
         machine->alat.count = 0;
     else
-        look_up(&machine->alat, target_tag(machine, in->r1, in->operation == IA64_INVALA_E_F),
-                true);
+        ab_ia64_alat_remove(&machine->alat, ab_ia64_alat_tag(machine, in));
     return next_step(machine, step);
 }
 
@@ -352,7 +317,7 @@ Handler *ab_ia64_access_handler(Step *step) {
     switch (in->operation) {
     case IA64_LD: return is_plain && in->r2 == 0 ? loads[in->size] : load;
     case IA64_ST: return is_plain ? stores[in->size] : store;
-    case IA64_LDF: return is_plain && float_bytes(in) == 8 ? load_float64 : load_float;
+    case IA64_LDF: return is_plain && ab_ia64_float_bytes(in) == 8 ? load_float64 : load_float;
     case IA64_LDFP: return load_float_pair;
     case IA64_STF: return store_float;
     case IA64_LD16: return load_wide;

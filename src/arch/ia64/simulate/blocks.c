@@ -41,6 +41,14 @@ static Step *jump_if_predicate(Machine *machine, Step *step) {
     return predicate(machine, step->in.qp) ? jump(machine, step) : next_step(machine, step);
 }
 
+// Ends a block whose last instruction is no branch.
+static Step *run_on(Machine *machine, Step *step) {
+    count_to(machine, step);
+    if (!step->target)
+        step->target = ab_ia64_block(machine, step, ab_ia64_next_address(&step->in));
+    return step->target;
+}
+
 static Step *raise_fault(Machine *machine, Step *step) {
     ab_ia64_fault(machine, step, "%s", step->fault);
 }
@@ -177,9 +185,8 @@ static void build(Builder *builder, const Step *from, uint64_t address) {
             return;
         address = ab_ia64_next_address(&in);
     } while (builder->executed < MAX_BLOCK_INSTRUCTIONS && fetch(builder->machine, address, &in));
-    Step *last = &builder->steps[builder->count++];
-    *last = (Step){jump, in, .executed = builder->executed, .groups = builder->groups};
-    last->in.immediate = (int64_t)address;
+    builder->steps[builder->count++] =
+        (Step){.run = run_on, .in = in, .executed = builder->executed, .groups = builder->groups};
 }
 
 Step *ab_ia64_block(Machine *machine, const Step *from, uint64_t address) {
@@ -192,7 +199,7 @@ Step *ab_ia64_block(Machine *machine, const Step *from, uint64_t address) {
         machine->resume = address;
         return NULL;
     }
-    Builder builder;
+    Builder builder; // its steps are too many to clear
     builder.machine = machine;
     builder.frame = machine->frame;
     builder.count = builder.executed = builder.groups = 0;

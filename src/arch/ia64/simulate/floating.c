@@ -231,11 +231,11 @@ static Step *approximate(Machine *machine, Step *step) {
 static Step *compare(Machine *machine, Step *step) {
     const Real a = *float_register(machine, step->in.r2), b = *float_register(machine, step->in.r3);
     if (ab_real_is_nat(a) || ab_real_is_nat(b))
-        return ab_ia64_conclude(machine, step, false, true);
+        return ab_ia64_conclude(machine, step, VERDICT_NAT);
     Rounding rounding = {0};
     const bool holds = ab_real_compare(&rounding, step->in.variant, a, b);
     record(machine, step, rounding.raised);
-    return ab_ia64_conclude(machine, step, holds, false);
+    return ab_ia64_conclude(machine, step, verdict_of(holds));
 }
 
 static Step *classify(Machine *machine, Step *step) {
@@ -245,7 +245,8 @@ static Step *classify(Machine *machine, Step *step) {
     const bool sign_fits =
         kind >= REAL_SIGNALLING || (wanted & (value.negative ? REAL_NEGATIVE : REAL_POSITIVE));
     const bool holds = sign_fits && (wanted & kind);
-    return ab_ia64_conclude(machine, step, holds, kind == REAL_NOT_A_THING && !holds);
+    return ab_ia64_conclude(machine, step,
+                            kind == REAL_NOT_A_THING && !holds ? VERDICT_NAT : verdict_of(holds));
 }
 
 static Step *get_significand(Machine *machine, Step *step) {

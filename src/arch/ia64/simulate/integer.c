@@ -47,16 +47,19 @@ static Step *set_immediate(Machine *machine, Step *step) {
     return finish(machine, step, (uint64_t)step->in.immediate, 0);
 }
 
-Step *ab_ia64_conclude(Machine *machine, Step *step, bool holds, bool nat) {
+Step *ab_ia64_conclude(Machine *machine, Step *step, Verdict verdict) {
+    const bool holds = verdict == VERDICT_TRUE;
     const uint64_t first = UINT64_C(1) << step->in.r1, second = UINT64_C(1) << step->in.r4;
     const uint64_t others = machine->predicates & ~step->mask;
     switch (step->in.type) {
-    case COMPARE_AND: machine->predicates = holds && !nat ? machine->predicates : others; break;
-    case COMPARE_OR: machine->predicates |= holds && !nat ? step->mask : 0; break;
+    case COMPARE_AND: machine->predicates = holds ? machine->predicates : others; break;
+    case COMPARE_OR: machine->predicates |= holds ? step->mask : 0; break;
     case COMPARE_OR_ANDCM:
-        machine->predicates = holds && !nat ? others | first : machine->predicates;
+        machine->predicates = holds ? others | first : machine->predicates;
         break;
-    default: machine->predicates = others | (nat ? 0 : holds ? first : second); break;
+    default:
+        machine->predicates = verdict == VERDICT_NAT ? others : others | (holds ? first : second);
+        break;
     }
     return next_step(machine, step);
 }
@@ -65,7 +68,9 @@ static Step *compare(Machine *machine, Step *step) {
     const Ia64Instruction *in = &step->in;
     const uint64_t a = machine->r[in->r2] + (uint64_t)in->immediate;
     const bool holds = ab_ia64_relation_holds(in->variant, in->size, a, machine->r[in->r3]);
-    return ab_ia64_conclude(machine, step, holds, machine->nat[in->r2] | machine->nat[in->r3]);
+    return ab_ia64_conclude(machine, step,
+                            machine->nat[in->r2] | machine->nat[in->r3] ? VERDICT_NAT
+                                                                        : verdict_of(holds));
 }
 
 // Compares that are not parallel have a handler for each relation and size.
@@ -92,16 +97,18 @@ COMPARE(equal4, uint32_t, ==)
 static Step *test_bit(Machine *machine, Step *step) {
     const Ia64Instruction *in = &step->in;
     const bool holds = (machine->r[in->r3] >> in->position & 1) == in->variant;
-    return ab_ia64_conclude(machine, step, holds, machine->nat[in->r3]);
+    return ab_ia64_conclude(machine, step, machine->nat[in->r3] ? VERDICT_NAT : verdict_of(holds));
 }
 
 static Step *test_nat(Machine *machine, Step *step) {
-    return ab_ia64_conclude(machine, step, machine->nat[step->in.r3] == step->in.variant, false);
+    return ab_ia64_conclude(machine, step,
+                            verdict_of(machine->nat[step->in.r3] == step->in.variant));
 }
 
 // Features 32 and 33 are clz and mpy4.
 static Step *test_feature(Machine *machine, Step *step) {
-    return ab_ia64_conclude(machine, step, (step->in.position <= 33) == step->in.variant, false);
+    return ab_ia64_conclude(machine, step,
+                            verdict_of((step->in.position <= 33) == step->in.variant));
 }
 
 static Handler *compare_handler(Step *step) {

@@ -30,7 +30,7 @@ struct Step {
     Handler *body; // what `run` does if the predicate is true
     union {
         Step *target;      // of a direct branch, once it has been taken
-        uint64_t mask;     // of a bit field, or of the predicates that a compare writes
+        uint64_t mask;     // a bit field, a compare's predicates, or what else a handler prepares
         const char *fault; // the cause, if the instruction can only fault
     };
     uint32_t executed, groups; // since the start of the block, if control leaves it here
@@ -230,13 +230,35 @@ Handler *ab_ia64_floating_handler(Step *step);
 
 // integer.c
 
-// Writes the targets of a compare of any type. Both are false if an operand is NaT.
-Step *ab_ia64_conclude(Machine *machine, Step *step, bool holds, bool nat);
+// What a compare finds. A NaT operand makes the relation and its opposite both false.
+typedef enum Verdict { VERDICT_FALSE, VERDICT_TRUE, VERDICT_NAT } Verdict;
+
+static inline Verdict verdict_of(bool holds) {
+    return holds ? VERDICT_TRUE : VERDICT_FALSE;
+}
+
+// Writes the targets of a compare of any type, and goes on.
+Step *ab_ia64_conclude(Machine *machine, Step *step, Verdict verdict);
 
 // access.c
 
 // A load of up to 16 bytes, at any alignment, that faults if it is not allowed.
 Uint128 ab_ia64_load(Machine *machine, const Step *step, uint64_t address, uint32_t size);
+
+// alat.c
+
+// An entry belongs to a physical register, so it follows calls and rotation. This names the
+// register r1 of a load, a check or an invala.e.
+uint64_t ab_ia64_alat_tag(const Machine *machine, const Ia64Instruction *in);
+
+bool ab_ia64_alat_has(const Alat *alat, uint64_t tag);
+void ab_ia64_alat_add(Alat *alat, uint64_t tag, uint64_t address, uint32_t size);
+
+// Whether there was an entry.
+bool ab_ia64_alat_remove(Alat *alat, uint64_t tag);
+
+// Removes the entries that a store overlaps.
+void ab_ia64_alat_invalidate(Alat *alat, uint64_t address, uint32_t size);
 
 // stack_engine.c
 
@@ -253,8 +275,8 @@ void ab_ia64_set_predicate_base(Machine *machine, uint32_t base);
 // The predicates after `count` rotations.
 static inline uint64_t rotated_predicates(uint64_t predicates, uint32_t count) {
     const uint64_t rotating = predicates >> 16;
-    return (predicates & 0xffff) | (rotating << count | rotating >> (ROTATING_PREDICATES - count))
-                                       << 16;
+    const uint64_t rotated = rotating << count | rotating >> (ROTATING_PREDICATES - count);
+    return (predicates & ~IA64_ROTATING_PREDICATES) | rotated << 16;
 }
 
 // loader.c, linux.c

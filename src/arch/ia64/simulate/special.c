@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 enum { RSC_MODE = 3, RSC_PRIVILEGE = 3 << 2, RSC_BIG_ENDIAN = 1 << 4, RSC_LOADRS_SHIFT = 16 };
-enum { MASK_BIG_ENDIAN = 1 << 1, MASK_BITS = 0x3e };
+enum { MASK_BITS = 0x3e };
 
 static Step *from_ip(Machine *machine, Step *step) {
     return finish(machine, step, ab_ia64_bundle_of(&step->in), 0);
@@ -32,7 +32,7 @@ static Step *from_predicates(Machine *machine, Step *step) {
 static Step *to_predicates(Machine *machine, Step *step) {
     const bool has_mask = step->in.operation == IA64_TO_PR;
     const uint64_t immediate = (uint64_t)step->in.immediate;
-    const uint64_t mask = has_mask ? immediate : ~low_bits(16);
+    const uint64_t mask = has_mask ? immediate : IA64_ROTATING_PREDICATES;
     const uint64_t value = has_mask ? consume(machine, step, step->in.r2) : immediate;
     machine->predicates =
         rotated_predicates((unrotated_predicates(machine) & ~mask) | (value & mask),

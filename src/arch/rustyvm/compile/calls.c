@@ -2,8 +2,6 @@
 // where; from the top, a call's stack holds the result, the saved registers and the arguments.
 #include "arch/rustyvm/compile/lines.h"
 
-enum { WORD = 8 };
-
 static void literal(Sink *sink, RvmOperation operation, uint32_t width, RvmArgument first,
                     RvmArgument second) {
     ab_rvm_line(sink, operation, width, first, second)->is_literal = true;
@@ -24,10 +22,10 @@ void ab_rvm_open_frame(Sink *sink, uint32_t size) {
 
 void ab_rvm_close_frame(Sink *sink) {
     literal(sink, RVM_MOV, 0, rvm_register(RVM_STP), rvm_register(RVM_SBP));
-    literal(sink, RVM_POP, WORD, rvm_register(RVM_SBP), RVM_NOTHING);
+    literal(sink, RVM_POP, RVM_WORD, rvm_register(RVM_SBP), RVM_NOTHING);
 }
 
-static void require_frame_record(const Convention *convention, const Placement *placement,
+static void require_plain_return(const Convention *convention, const Placement *placement,
                                  Location at) {
     if (convention->return_kind != RETURN_ON_STACK || placement->callee_pops)
         ab_fail_at(at, "under %s a function does not end with a plain `ret`, as this machine's do",
@@ -37,10 +35,10 @@ static void require_frame_record(const Convention *convention, const Placement *
 // Oxide preserves no general register, but a description that extends it may.
 void ab_rvm_finish_frame(Output *output) {
     Frame *frame = &output->frame;
-    require_frame_record(frame->convention, &output->function->passage->placement,
+    require_plain_return(frame->convention, &output->function->passage->placement,
                          output->function->location);
     for (uint32_t i = 0; i < frame->saved.count; i++)
-        frame->saved.items[i].offset = (int32_t)ab_frame_slot(frame, WORD, 1);
+        frame->saved.items[i].offset = (int32_t)ab_frame_slot(frame, RVM_WORD, 1);
     frame->size = ab_align_up(frame->slots_end, frame->convention->stack.align);
     output->locals = ab_in_memory(RVM_SBP, -(int64_t)frame->size);
     output->incoming = ab_in_memory(RVM_SBP, RVM_FRAME_RECORD);
@@ -55,13 +53,13 @@ void ab_rvm_prologue(Output *output) {
     ab_rvm_open_frame(output->sink, frame->size);
     for (uint32_t i = 0; i < frame->saved.count; i++)
         ab_rvm_store(output->sink, slot_of(output, &frame->saved.items[i]),
-                     rvm_register(frame->saved.items[i].reg), WORD);
+                     rvm_register(frame->saved.items[i].reg), RVM_WORD);
 }
 
 void ab_rvm_epilogue(Output *output) {
     const Frame *frame = &output->frame;
     for (uint32_t i = 0; i < frame->saved.count; i++)
-        literal(output->sink, RVM_MOV, WORD, rvm_register(frame->saved.items[i].reg),
+        literal(output->sink, RVM_MOV, RVM_WORD, rvm_register(frame->saved.items[i].reg),
                 slot_of(output, &frame->saved.items[i]));
     ab_rvm_close_frame(output->sink);
 }
@@ -77,11 +75,16 @@ static uint8_t fixed_inputs(const Instr *instr) {
 }
 
 void ab_rvm_exit(Output *output, const Instr *instr) {
-    const RvmArgument target =
-        instr->op == IL_TAILCALL ? ab_rvm_argument(output->sink, ab_inputs(instr)) : RVM_NOTHING;
-    RvmLine *line = target.kind == RVM_REG
-                        ? ab_rvm_line(output->sink, RVM_MOV, 0, rvm_register(RVM_PC), target)
-                        : ab_rvm_unary(output->sink, target.kind ? RVM_JMP : RVM_RET, target);
+    Sink *sink = output->sink;
+    RvmLine *line;
+    if (instr->op == IL_RET) {
+        line = ab_rvm_unary(sink, RVM_RET, RVM_NOTHING);
+    } else {
+        // `jmp` takes no register.
+        const RvmArgument target = ab_rvm_argument(sink, ab_inputs(instr));
+        line = target.kind == RVM_REG ? ab_rvm_line(sink, RVM_MOV, 0, rvm_register(RVM_PC), target)
+                                      : ab_rvm_unary(sink, RVM_JMP, target);
+    }
     line->reads = fixed_inputs(instr);
 }
 
@@ -151,7 +154,7 @@ static void save_registers(Call *call) {
     if (placement->saved_bytes == 0)
         return;
     lower_to(call, placement->saved_at + placement->saved_bytes);
-    for (uint32_t i = 0; i < placement->saved_bytes / WORD; i++)
+    for (uint32_t i = 0; i < placement->saved_bytes / RVM_WORD; i++)
         literal(call->sink, RVM_PUSH, 0, saved_register(call, i), RVM_NOTHING);
     call->top = placement->saved_at;
 }
@@ -161,15 +164,15 @@ static void restore_registers(Call *call) {
     if (placement->saved_bytes == 0)
         return;
     raise_to(call, placement->saved_at);
-    for (uint32_t i = placement->saved_bytes / WORD; i-- > 0;)
-        literal(call->sink, RVM_POP, WORD, saved_register(call, i), RVM_NOTHING);
+    for (uint32_t i = placement->saved_bytes / RVM_WORD; i-- > 0;)
+        literal(call->sink, RVM_POP, RVM_WORD, saved_register(call, i), RVM_NOTHING);
     call->top += placement->saved_bytes;
 }
 
 // A number, or a register that holds the value. Nothing can be pushed straight from the frame.
 static RvmArgument pushable(Sink *sink, const Value *value, uint32_t size) {
     const RvmArgument from = ab_rvm_argument(sink, value);
-    if (from.kind == RVM_REG || (from.kind == RVM_IMM && (!from.symbol || size == WORD)))
+    if (from.kind == RVM_REG || (from.kind == RVM_IMM && (!from.symbol || size == RVM_WORD)))
         return from;
     ab_rvm_move(sink, RVM_R1, from, AB_MIN(size, ab_il_class_bytes(value->class_of)));
     return rvm_register(RVM_R1);
@@ -181,7 +184,7 @@ static void push_scalar(Sink *sink, const Value *value, uint32_t size) {
     if (from.kind == RVM_IMM) {
         from.number = (int64_t)rvm_low_bytes((uint64_t)from.number, size);
         ab_rvm_line(sink, RVM_PUSH, size, from, RVM_NOTHING);
-    } else if (size == WORD) {
+    } else if (size == RVM_WORD) {
         ab_rvm_unary(sink, RVM_PUSH, from);
     } else {
         ab_rvm_move_stack(sink, RVM_PUSHSP, size);
@@ -190,18 +193,19 @@ static void push_scalar(Sink *sink, const Value *value, uint32_t size) {
 }
 
 static void push_block(Sink *sink, const Value *address, uint32_t size) {
-    ab_rvm_move(sink, RVM_R2, ab_rvm_argument(sink, address), WORD);
+    ab_rvm_move(sink, RVM_R2, ab_rvm_argument(sink, address), RVM_WORD);
     if (rvm_is_width(size)) {
         ab_rvm_line(sink, RVM_PUSH, size, rvm_at(RVM_R2, 0), RVM_NOTHING);
         return;
     }
     ab_rvm_move_stack(sink, RVM_PUSHSP, size);
-    ab_rvm_move(sink, RVM_R1, rvm_register(RVM_STP), WORD);
+    ab_rvm_move(sink, RVM_R1, rvm_register(RVM_STP), RVM_WORD);
     ab_rvm_unary(sink, RVM_MEMCPYB, rvm_number(size));
 }
 
-// From the last to the first: those on the stack, then those in registers.
-static void load_arguments(Call *call) {
+// Both of these go from the last argument to the first.
+
+static void push_arguments(Call *call) {
     const Ports *ports = &call->passage->params;
     for (uint32_t i = ports->count; i-- > 0;) {
         const Port *port = &ports->items[i];
@@ -217,7 +221,9 @@ static void load_arguments(Call *call) {
         call->top = (uint32_t)port->at;
     }
     lower_to(call, 0);
+}
 
+static void load_registers(const Call *call) {
     const uint32_t count = call->instr->count - call->instr->output_count;
     Instr reversed = *call->instr;
     reversed.operands = AB_NEW_ARRAY(call->output->function->arena, Value, count);
@@ -231,7 +237,7 @@ static void load_arguments(Call *call) {
 static void make_call(const Call *call) {
     RvmArgument target = ab_rvm_argument(call->sink, ab_inputs(call->instr));
     if (target.kind != RVM_REG && (target.kind != RVM_IMM || !target.symbol)) {
-        ab_rvm_move(call->sink, RVM_R1, target, WORD);
+        ab_rvm_move(call->sink, RVM_R1, target, RVM_WORD);
         target = rvm_register(RVM_R1);
     }
     RvmLine *line = ab_rvm_unary(call->sink, RVM_CALL, target);
@@ -265,36 +271,46 @@ static void copy_result(Call *call, const Port *port, const Value *address) {
         ab_rvm_move(
             sink, RVM_R1,
             ab_rvm_memory_at(sink, RVM_STP, call->passage->placement.stack_bytes - call->top),
-            WORD);
+            RVM_WORD);
     } else {
-        ab_rvm_move(sink, RVM_R1, ab_rvm_argument(sink, address), WORD);
+        ab_rvm_move(sink, RVM_R1, ab_rvm_argument(sink, address), RVM_WORD);
     }
-    ab_rvm_move(sink, RVM_R2, rvm_register(RVM_STP), WORD);
+    ab_rvm_move(sink, RVM_R2, rvm_register(RVM_STP), RVM_WORD);
     ab_rvm_unary(sink, RVM_MEMCPYB, rvm_number(port->size));
+}
+
+// Makes room above what the placement has, and returns where all that the call pushes will end.
+// `buffer` is the address that an aggregate result goes to, or NULL.
+static uint32_t reserve_above(Call *call, const Value *buffer) {
+    if (!must_wait(buffer)) {
+        call->top += unclaimed_result(call);
+        return call->top;
+    }
+    const uint32_t room = ab_align_up(RVM_WORD, call->passage->placement.stack_align);
+    ab_rvm_move_stack(call->sink, RVM_PUSHSP, room - RVM_WORD);
+    push_scalar(call->sink, buffer, RVM_WORD);
+    return call->top + room;
 }
 
 void ab_rvm_call(Output *output, const Instr *instr) {
     const Passage *passage = instr->passage;
     const Placement *placement = &passage->placement;
-    require_frame_record(passage->convention, placement, output->function->location);
-    Call call = {output,  output->sink,         instr,
-                 passage, ab_inputs(instr) + 1, placement->stack_bytes};
+    require_plain_return(passage->convention, placement, output->function->location);
+    Call call = {.output = output,
+                 .sink = output->sink,
+                 .instr = instr,
+                 .passage = passage,
+                 .arguments = ab_inputs(instr) + 1,
+                 .top = placement->stack_bytes};
     const uint32_t last = passage->params.count - 1;
     const bool has_block =
         passage->params.count && passage->params.items[last].kind == PORT_RESULT_BLOCK;
     const Value *buffer = has_block ? &call.arguments[last] : NULL;
 
-    uint32_t end = placement->stack_bytes;
-    if (must_wait(buffer)) {
-        const uint32_t room = ab_align_up(WORD, placement->stack_align);
-        ab_rvm_move_stack(call.sink, RVM_PUSHSP, room - WORD);
-        push_scalar(call.sink, buffer, WORD);
-        end += room;
-    } else {
-        end = call.top += unclaimed_result(&call);
-    }
+    const uint32_t end = reserve_above(&call, buffer);
     save_registers(&call);
-    load_arguments(&call);
+    push_arguments(&call);
+    load_registers(&call);
     make_call(&call);
     restore_registers(&call);
 

@@ -10,11 +10,11 @@ typedef struct Finisher {
     // In a function that allocates on the stack, only stp knows where the top is. It then waits in
     // the register `input`, which compiled code has no other use for.
     bool is_dynamic;
-    bool is_away;
-    // From sbp.
-    int64_t top;
-    int64_t top_in_body;
-    int64_t visited;
+    bool is_away; // stp is at a slot
+    // Offsets from sbp.
+    int64_t top;         // of the stack
+    int64_t top_in_body; // the same, at the last jump
+    int64_t visited;     // the slot that stp is at
 } Finisher;
 
 static void go(const Finisher *finisher, int64_t from, int64_t to) {
@@ -24,8 +24,8 @@ static void go(const Finisher *finisher, int64_t from, int64_t to) {
 
 static void visit(Finisher *finisher, RvmArgument *slot) {
     if (!finisher->is_away && finisher->is_dynamic) {
-        ab_rvm_move(finisher->sink, RVM_INPUT, rvm_register(RVM_STP), 8);
-        ab_rvm_move(finisher->sink, RVM_STP, rvm_register(RVM_SBP), 8);
+        ab_rvm_move(finisher->sink, RVM_INPUT, rvm_register(RVM_STP), RVM_WORD);
+        ab_rvm_move(finisher->sink, RVM_STP, rvm_register(RVM_SBP), RVM_WORD);
     }
     if (!finisher->is_away)
         finisher->visited = finisher->is_dynamic ? 0 : finisher->top;
@@ -37,16 +37,17 @@ static void visit(Finisher *finisher, RvmArgument *slot) {
 
 static void go_back(Finisher *finisher) {
     if (finisher->is_away && finisher->is_dynamic)
-        ab_rvm_move(finisher->sink, RVM_STP, rvm_register(RVM_INPUT), 8);
+        ab_rvm_move(finisher->sink, RVM_STP, rvm_register(RVM_INPUT), RVM_WORD);
     else if (finisher->is_away)
         go(finisher, finisher->visited, finisher->top);
     finisher->is_away = false;
 }
 
 static bool names_stack(RvmArgument argument) {
-    return (argument.kind == RVM_REG || argument.kind == RVM_AT_REG) && argument.reg == RVM_STP;
+    return rvm_uses_register(argument) && argument.reg == RVM_STP;
 }
 
+// stp must be back for the stack's own instructions, and wherever control may leave or arrive.
 static bool needs_stack(const RvmLine *line) {
     return (line->operation >= RVM_PUSH && line->operation <= RVM_LABEL) ||
            names_stack(line->first) || names_stack(line->second);
@@ -54,7 +55,7 @@ static bool needs_stack(const RvmLine *line) {
 
 static void follow_top(Finisher *finisher, const RvmLine *line) {
     switch (line->operation) {
-    case RVM_PUSH: finisher->top -= line->first.kind == RVM_REG ? 8 : line->width; break;
+    case RVM_PUSH: finisher->top -= line->first.kind == RVM_REG ? RVM_WORD : line->width; break;
     case RVM_POP: finisher->top += line->width; break;
     case RVM_PUSHSP: finisher->top -= line->first.number; break;
     case RVM_POPSP: finisher->top += line->first.number; break;
@@ -71,7 +72,7 @@ static void follow_top(Finisher *finisher, const RvmLine *line) {
 
 static void nudge(Sink *sink, const RvmLine *line) {
     const int64_t amount = line->second.number;
-    ab_rvm_move(sink, line->first.reg, rvm_register(line->second.reg), 8);
+    ab_rvm_move(sink, line->first.reg, rvm_register(line->second.reg), RVM_WORD);
     for (int64_t i = 0; i < AB_MAX(amount, -amount); i++)
         ab_rvm_unary(sink, amount < 0 ? RVM_DEC : RVM_INC, line->first);
 }
@@ -89,7 +90,7 @@ static void finish_line(Finisher *finisher, RvmLine line) {
     if (line.operation == RVM_NUDGE)
         nudge(finisher->sink, &line);
     else if (line.operation == RVM_MOV && line.width == 0)
-        ab_rvm_move(finisher->sink, line.first.reg, line.second, 8);
+        ab_rvm_move(finisher->sink, line.first.reg, line.second, RVM_WORD);
     else if (line.operation != RVM_DELETED)
         ab_rvm_line(finisher->sink, line.operation, line.width, line.first, line.second);
 }

@@ -1,38 +1,13 @@
-// Lays a program out from address 0: the start-up code, the functions, the data. Writes that as an
-// image, or as text from which upstream's assembler makes the same image.
-#include "arch/rustyvm/compile/lines.h"
+// Lays a program out from address 0: the start-up code, the functions, the data.
+#include "arch/rustyvm/compile/image.h"
 
-#include <ctype.h>
-#include <inttypes.h>
-#include <stdlib.h>
-
-enum { MAX_IMAGE_BYTES = 1 << 28, BYTES_A_LINE = 24 };
-
-typedef struct Layout {
-    Arena *arena;
-    Object *object;
-    // The finished lines. A label with a symbol starts a function; the others are numbered through.
-    Sink code;
-    uint32_t label_count;
-    uint64_t *label_addresses;
-    uint64_t *symbol_addresses;
-
-    uint64_t data_start;
-    Buffer data;
-    bool *is_marked; // for each byte of data and its end, in text: whether it needs a label
-} Layout;
-
-static RvmLines all_lines(const Layout *layout) {
-    return ab_rvm_lines_in(&layout->code, 0, layout->code.count);
-}
+enum { MAX_IMAGE_BYTES = 1 << 28 };
 
 static bool holds_code(const Section *section) {
     return section->flags & SHF_EXECINSTR;
 }
 
-// Laying out
-
-static void add_function(Layout *layout, uint32_t symbol, Arena *scratch) {
+static void add_function(RvmLayout *layout, uint32_t symbol, Arena *scratch) {
     const ObjectSymbol *function = ab_object_at(layout->object, symbol);
     const RvmLines lines =
         ab_rvm_lines_in(&function->section->sink, function->offset, function->size);
@@ -49,14 +24,14 @@ static void add_function(Layout *layout, uint32_t symbol, Arena *scratch) {
     ab_rvm_finish(&layout->code, lines);
 }
 
-static RvmOperand operand_of(const Layout *layout, RvmArgument argument) {
-    if (argument.kind == RVM_REG || argument.kind == RVM_AT_REG)
+static RvmOperand operand_of(const RvmLayout *layout, RvmArgument argument) {
+    if (rvm_uses_register(argument))
         return (RvmOperand){argument.kind, argument.reg};
     return (RvmOperand){argument.kind,
                         layout->symbol_addresses[argument.symbol] + (uint64_t)argument.number};
 }
 
-static RvmInstruction instruction_of(const Layout *layout, const RvmLine *line) {
+RvmInstruction ab_rvm_instruction_of(const RvmLayout *layout, const RvmLine *line) {
     RvmInstruction instruction = {line->operation, line->width != 0, line->width ? line->width : 8,
                                   operand_of(layout, line->first),
                                   operand_of(layout, line->second)};
@@ -65,11 +40,11 @@ static RvmInstruction instruction_of(const Layout *layout, const RvmLine *line) 
     return instruction;
 }
 
-static void place_code(Layout *layout) {
-    const RvmLines lines = all_lines(layout);
+static void place_code(RvmLayout *layout) {
+    const RvmLines lines = rvm_all_lines(layout);
     for (const RvmLine *line = lines.items; line < lines.items + lines.count; line++) {
         if (line->operation != RVM_LABEL)
-            layout->data_start += rvm_length(instruction_of(layout, line));
+            layout->data_start += rvm_length(ab_rvm_instruction_of(layout, line));
         else if (line->first.symbol)
             layout->symbol_addresses[line->first.symbol] = layout->data_start;
         else
@@ -77,7 +52,7 @@ static void place_code(Layout *layout) {
     }
 }
 
-static void append_zeros(Layout *layout, uint64_t count) {
+static void append_zeros(RvmLayout *layout, uint64_t count) {
     if (layout->data_start + layout->data.count + count > MAX_IMAGE_BYTES)
         ab_fail("an image for the rusty VM may have at most %d bytes", MAX_IMAGE_BYTES);
     AB_RESERVE(layout->arena, &layout->data, count + 1);
@@ -85,7 +60,7 @@ static void append_zeros(Layout *layout, uint64_t count) {
     layout->data.count += (uint32_t)count;
 }
 
-static void place_data(Layout *layout) {
+static void place_data(RvmLayout *layout) {
     const Object *object = layout->object;
     for (uint32_t i = 0; i < object->sections.count; i++) {
         const Section *section = object->sections.items[i];
@@ -106,10 +81,10 @@ static void place_data(Layout *layout) {
     }
 }
 
-static Layout lay_out(Lowering *lowering) {
+static RvmLayout lay_out(Lowering *lowering) {
     Object *object = lowering->object;
-    Layout layout = {lowering->arena, object, ab_sink_new(lowering->arena, &ab_rustyvm_emitter),
-                     .data = {.arena = lowering->arena}};
+    RvmLayout layout = {lowering->arena, object, ab_sink_new(lowering->arena, &ab_rustyvm_emitter),
+                        .data = {.arena = lowering->arena}};
     ab_rvm_write_start(lowering, &layout.code);
     ab_rvm_add_runtime(lowering);
     Arena *scratch = ab_temporary_arena();
@@ -130,120 +105,20 @@ static Layout lay_out(Lowering *lowering) {
     return layout;
 }
 
-// An image
-
 // The assembler ends with `exit`, and then the entry's address.
-static Text write_image(const Layout *layout) {
+static Text write_image(const RvmLayout *layout) {
     Buffer image = {.arena = layout->arena};
-    const RvmLines lines = all_lines(layout);
+    const RvmLines lines = rvm_all_lines(layout);
     for (const RvmLine *line = lines.items; line < lines.items + lines.count; line++)
         if (line->operation != RVM_LABEL)
-            ab_rvm_encode(&image, instruction_of(layout, line));
+            ab_rvm_encode(&image, ab_rvm_instruction_of(layout, line));
     ab_append(&image, layout->data.items, layout->data.count);
     ab_rvm_encode(&image, (RvmInstruction){.operation = RVM_EXIT});
     ab_append(&image, &(uint64_t){0}, sizeof(uint64_t));
     return (Text){image.items, image.count};
 }
 
-// Text
-
-// A name that the assembler would not take is spelled like no other: ours start with `__`.
-static const char *symbol_label(const Layout *layout, uint32_t symbol) {
-    const Text name = ab_object_at(layout->object, symbol)->name;
-    char *label = ab_text_copy(layout->arena, name);
-    bool is_plain = name.length && !isdigit((uint8_t)*label) && !ab_has_prefix(label, "__");
-    for (char *at = label; *at; at++) {
-        is_plain &= isalnum((uint8_t)*at) || *at == '_';
-        *at = isalnum((uint8_t)*at) ? *at : '_';
-    }
-    return is_plain && !ab_rvm_is_reserved(name)
-               ? label
-               : ab_format(layout->arena, "__%s_%u", label, symbol);
-}
-
-// The assembler cannot add to a label, so a place inside data gets one of its own. NULL for an
-// address that has to be a number.
-static const char *label_of(const Layout *layout, const RvmLine *line, RvmArgument argument) {
-    if ((line->operation == RVM_LABEL || rvm_is_jump(line)) && !argument.symbol)
-        return ab_format(layout->arena, "__L%" PRId64, argument.number);
-    if (!argument.symbol)
-        return NULL;
-    if (argument.number == 0 && ab_object_at(layout->object, argument.symbol)->type != STT_SECTION)
-        return symbol_label(layout, argument.symbol);
-    const uint64_t offset = operand_of(layout, argument).value - layout->data_start;
-    if (offset > layout->data.count)
-        return NULL;
-    layout->is_marked[offset] = true;
-    return ab_format(layout->arena, "__D%" PRIu64, offset);
-}
-
-static void print_code(const Layout *layout, Buffer *text) {
-    const RvmLines lines = all_lines(layout);
-    for (const RvmLine *line = lines.items; line < lines.items + lines.count; line++) {
-        const char *first = label_of(layout, line, line->first);
-        if (line->operation == RVM_LABEL) {
-            ab_append_format(text, "%s@%s\n", line->first.symbol ? "\n" : "", first);
-            continue;
-        }
-        ab_append_string(text, "    ");
-        ab_rvm_print(text, instruction_of(layout, line), first,
-                     label_of(layout, line, line->second));
-        ab_append_string(text, "\n");
-    }
-}
-
-static void print_bytes(const Layout *layout, Buffer *text, uint64_t from, uint64_t to) {
-    while (from < to) {
-        if (layout->is_marked[from])
-            ab_append_format(text, "@__D%" PRIu64 "\n", from);
-        const uint64_t end = AB_MIN(to, from + BYTES_A_LINE);
-        ab_append_format(text, "    db [%u", (uint8_t)layout->data.items[from]);
-        while (++from < end && !layout->is_marked[from])
-            ab_append_format(text, " %u", (uint8_t)layout->data.items[from]);
-        ab_append_string(text, "]\n");
-    }
-}
-
-typedef struct Named {
-    uint64_t offset;
-    uint32_t symbol;
-} Named;
-
-static int by_offset(const void *left, const void *right) {
-    const Named *a = left, *b = right;
-    if (a->offset != b->offset)
-        return a->offset < b->offset ? -1 : 1;
-    return a->symbol < b->symbol ? -1 : 1;
-}
-
-static void print_data(const Layout *layout, Buffer *text) {
-    Named *names = AB_NEW_ARRAY(layout->arena, Named, layout->object->symbols.count);
-    uint32_t count = 0;
-    for (uint32_t i = 1; i < layout->object->symbols.count; i++) {
-        const ObjectSymbol *symbol = ab_object_at(layout->object, i);
-        if (symbol->section && !holds_code(symbol->section) && symbol->type != STT_SECTION)
-            names[count++] = (Named){layout->symbol_addresses[i] - layout->data_start, i};
-    }
-    qsort(names, count, sizeof *names, by_offset);
-    uint64_t done = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        print_bytes(layout, text, done, names[i].offset);
-        done = names[i].offset;
-        ab_append_format(text, "\n@%s\n", symbol_label(layout, names[i].symbol));
-    }
-    print_bytes(layout, text, done, layout->data.count);
-    if (layout->is_marked[layout->data.count])
-        ab_append_format(text, "@__D%u\n", layout->data.count);
-}
-
 Text ab_rvm_write_product(Lowering *lowering, Product product) {
-    Layout layout = lay_out(lowering);
-    if (product != PRODUCT_ASSEMBLY)
-        return write_image(&layout);
-    layout.is_marked = AB_NEW_ARRAY(layout.arena, bool, layout.data.count + 1);
-    Buffer text = {.arena = layout.arena};
-    ab_append_string(&text, ".text:\n");
-    print_code(&layout, &text);
-    print_data(&layout, &text);
-    return (Text){text.items, text.count};
+    const RvmLayout layout = lay_out(lowering);
+    return product == PRODUCT_ASSEMBLY ? ab_rvm_listing(&layout) : write_image(&layout);
 }

@@ -27,18 +27,23 @@ static bool defines_first(const RvmLine *line) {
 }
 
 static RvmRegisters named_by(RvmArgument argument) {
-    return argument.kind == RVM_REG || argument.kind == RVM_AT_REG ? rvm_only(argument.reg) : 0;
+    return rvm_uses_register(argument) ? rvm_only(argument.reg) : 0;
 }
 
 static Effects effects_of(const RvmLine *line) {
     const uint32_t operation = line->operation;
     Effects effects = {line->reads | named_by(line->second), line->destroys};
-    *(defines_first(line) ? &effects.writes : &effects.reads) |= named_by(line->first);
-    if (operation <= RVM_SWPE || operation == RVM_MEMCPYB)
+    if (defines_first(line))
+        effects.writes |= named_by(line->first);
+    else
+        effects.reads |= named_by(line->first);
+    const bool calculates = operation <= RVM_SWPE;
+    if (calculates || operation == RVM_MEMCPYB)
         effects.reads |= OPERANDS;
-    if (operation <= RVM_SWPE)
+    if (calculates)
         effects.writes |= rvm_only(RVM_R1);
-    if (operation <= RVM_NOT || operation == RVM_CMP || operation == RVM_NUDGE)
+    const bool only_moves_bits = operation >= RVM_SHL && operation <= RVM_SWPE;
+    if ((calculates && !only_moves_bits) || operation == RVM_CMP || operation == RVM_NUDGE)
         effects.writes |= FLAGS;
     if (rvm_is_jump(line) && operation != RVM_JMP)
         effects.reads |= FLAGS;
@@ -77,13 +82,18 @@ static bool commutes(const RvmLine *line) {
            (line->operation >= RVM_AND && line->operation <= RVM_XOR);
 }
 
-// `line` is about to overwrite r1, which the next line would have liked to move to r2.
-static void rescue_operand(const uint8_t *original, RvmLine *line, const RvmLine *end) {
-    if (end - line < 3 || line->operation != RVM_MOV || !rvm_is_register(line->first, RVM_R1) ||
-        !is_plain_move(&line[1]) || !rvm_is_register(line[1].first, RVM_R2) ||
-        !is_general(line[1].second) || line[1].second.reg <= RVM_R2 ||
-        original[line[1].second.reg] != RVM_R1 || named_by(line->second) & OPERANDS)
-        return;
+// Whether `line` fills r1 from elsewhere, and the next moves to r2 a copy of what r1 still holds.
+static bool overwrites_next_operand(const uint8_t *original, const RvmLine *line) {
+    const RvmLine *next = &line[1];
+    const bool fills_r1 = line->operation == RVM_MOV && rvm_is_register(line->first, RVM_R1) &&
+                          !(named_by(line->second) & OPERANDS);
+    const bool fills_r2 = is_plain_move(next) && rvm_is_register(next->first, RVM_R2) &&
+                          is_general(next->second) && next->second.reg > RVM_R2;
+    return fills_r1 && fills_r2 && original[next->second.reg] == RVM_R1;
+}
+
+// Leaves that value in r1 if the operation commutes, and otherwise moves it first.
+static void rescue_operand(RvmLine *line) {
     if (commutes(&line[2])) {
         line->first.reg = RVM_R2;
         delete_line(&line[1]);
@@ -103,7 +113,8 @@ static void propagate_copies(RvmLines lines) {
             read_original(original, &line->second);
             if (!defines_first(line))
                 read_original(original, &line->first);
-            rescue_operand(original, line, end);
+            if (end - line >= 3 && overwrites_next_operand(original, line))
+                rescue_operand(line);
         }
         const bool copies =
             is_plain_move(line) && is_general(line->first) && is_general(line->second);

@@ -30,9 +30,9 @@ void ab_rvm_move(Sink *sink, uint32_t to, RvmArgument from, uint32_t size) {
     from = cut(from, size);
     if (from.kind == RVM_IMM)
         size = rvm_width_for(from);
-    if (size != 8 || !rvm_is_register(from, to))
-        ab_rvm_line(sink, RVM_MOV, from.kind == RVM_REG && size == 8 ? 0 : size, rvm_register(to),
-                    from);
+    if (size != RVM_WORD || !rvm_is_register(from, to))
+        ab_rvm_line(sink, RVM_MOV, from.kind == RVM_REG && size == RVM_WORD ? 0 : size,
+                    rvm_register(to), from);
 }
 
 void ab_rvm_store(Sink *sink, RvmArgument memory, RvmArgument from, uint32_t size) {
@@ -42,15 +42,16 @@ void ab_rvm_store(Sink *sink, RvmArgument memory, RvmArgument from, uint32_t siz
 void ab_rvm_add(Sink *sink, uint32_t to, uint32_t from, int64_t number) {
     RvmArgument source = rvm_register(from);
     if (number == 0) {
-        ab_rvm_move(sink, to, source, 8);
+        ab_rvm_move(sink, to, source, RVM_WORD);
     } else if (number >= -RVM_LARGEST_NUDGE && number <= RVM_LARGEST_NUDGE) {
         source.number = number;
         ab_rvm_line(sink, RVM_NUDGE, 0, rvm_register(to), source);
     } else {
-        ab_rvm_move(sink, RVM_R1, source, 8);
-        ab_rvm_move(sink, RVM_R2, rvm_number(number < 0 ? -(uint64_t)number : (uint64_t)number), 8);
+        ab_rvm_move(sink, RVM_R1, source, RVM_WORD);
+        ab_rvm_move(sink, RVM_R2, rvm_number(number < 0 ? -(uint64_t)number : (uint64_t)number),
+                    RVM_WORD);
         ab_rvm_unary(sink, number < 0 ? RVM_ISUB : RVM_IADD, RVM_NOTHING);
-        ab_rvm_move(sink, to, rvm_register(RVM_R1), 8);
+        ab_rvm_move(sink, to, rvm_register(RVM_R1), RVM_WORD);
     }
 }
 
@@ -80,8 +81,10 @@ RvmArgument ab_rvm_argument(Sink *sink, const Value *value) {
 // Compiled code never extends by sign here, and copies blocks in its own way.
 static void take_step(Sink *sink, Step step) {
     switch (step.kind) {
-    case STEP_MOVE: ab_rvm_move(sink, step.reg, rvm_register(step.other), 8); break;
-    case STEP_CONSTANT: ab_rvm_move(sink, step.reg, rvm_number((uint64_t)step.value), 8); break;
+    case STEP_MOVE: ab_rvm_move(sink, step.reg, rvm_register(step.other), RVM_WORD); break;
+    case STEP_CONSTANT:
+        ab_rvm_move(sink, step.reg, rvm_number((uint64_t)step.value), RVM_WORD);
+        break;
     case STEP_ADDRESS: ab_rvm_add(sink, step.reg, step.other, step.value); break;
     case STEP_LOAD:
         ab_rvm_move(sink, step.reg, ab_rvm_memory_at(sink, step.other, step.value), step.size);

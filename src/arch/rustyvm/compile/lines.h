@@ -4,7 +4,8 @@
 //     improve.c               removes the moves that this makes needless
 //     finish.c                turns the lines that the machine lacks into ones that it has
 //     runtime.c               adds the start-up code, $putchar and $exit
-//     image.c                 lays it all out, as an image or as text
+//     image.c                 lays it all out, and writes an image
+//     listing.c               or writes it as text
 #ifndef ABIDE_ARCH_RUSTYVM_COMPILE_LINES_H
 #define ABIDE_ARCH_RUSTYVM_COMPILE_LINES_H
 
@@ -26,7 +27,7 @@ enum {
     RVM_DELETED, // stands for nothing
 };
 
-enum { RVM_LARGEST_NUDGE = 2 };
+enum { RVM_WORD = 8, RVM_LARGEST_NUDGE = 2 };
 
 // A set of registers.
 typedef uint32_t RvmRegisters;
@@ -48,9 +49,6 @@ typedef struct RvmLine {
 
 typedef AB_ARRAY(RvmLine) RvmLines;
 
-// An operation of this target's own: to, from, and a number of bytes.
-enum { RVM_COPY_BYTES = M_TARGET };
-
 static inline RvmArgument rvm_register(uint32_t reg) {
     return (RvmArgument){RVM_REG, .reg = (uint8_t)reg};
 }
@@ -71,6 +69,10 @@ static inline RvmArgument rvm_symbol(uint32_t symbol, int64_t offset) {
 
 static inline bool rvm_is_register(RvmArgument argument, uint32_t reg) {
     return argument.kind == RVM_REG && argument.reg == reg;
+}
+
+static inline bool rvm_uses_register(RvmArgument argument) {
+    return argument.kind == RVM_REG || argument.kind == RVM_AT_REG;
 }
 
 static inline bool rvm_is_in_frame(RvmArgument argument) {

@@ -46,7 +46,7 @@ static void order_words(Sink *sink, RvmArgument left, RvmArgument right) {
     ab_rvm_move(sink, RVM_R2, right, 4);
     ab_rvm_unary(sink, RVM_XOR, RVM_NOTHING);
     compare(sink, rvm_number(SIGN_OF_W - 1), rvm_register(RVM_R1));
-    ab_rvm_move(sink, RVM_R1, rvm_register(RVM_CF), 8);
+    ab_rvm_move(sink, RVM_R1, rvm_register(RVM_CF), RVM_WORD);
     compare_words(sink, left, right.kind == RVM_IMM ? rvm_register(RVM_R2) : right);
     compare(sink, rvm_register(RVM_CF), rvm_register(RVM_R1));
 }
@@ -56,7 +56,8 @@ static Outcome test(Sink *sink, IlOp op, IlClass class_of, RvmArgument left, Rvm
         return test(sink, ab_il_mirrored(op), class_of, right, left);
     if (op != IL_CSLT && op != IL_CSGE) {
         (class_of == IL_W ? compare_words : compare)(sink, left, right);
-        return (Outcome){op <= IL_CNE ? RVM_ZF : RVM_CF, op == IL_CEQ || op == IL_CULT};
+        return (Outcome){op == IL_CEQ || op == IL_CNE ? RVM_ZF : RVM_CF,
+                         op == IL_CEQ || op == IL_CULT};
     }
     if (class_of == IL_L && right.kind == RVM_IMM && right.number == 0) {
         compare(sink, left, right);
@@ -74,33 +75,42 @@ static void set_by_test(Output *output, const Instr *instr) {
         compare(sink, rvm_register(outcome.flag), rvm_number(0));
         outcome.flag = RVM_ZF;
     }
-    ab_rvm_move(sink, instr->operands->id, rvm_register(outcome.flag), 8);
+    ab_rvm_move(sink, instr->operands->id, rvm_register(outcome.flag), RVM_WORD);
 }
 
 void ab_rvm_bind(Output *output, Label label) {
     ab_rvm_unary(output->sink, RVM_LABEL, rvm_number(label));
 }
 
-static void jump_below(Sink *sink, uint64_t bound, bool when, Label label) {
+// `jump` is jmpcr to go if r1 is below the bound, and jmpncr if it is not.
+static void jump_by_bound(Sink *sink, RvmOperation jump, uint64_t bound, Label label) {
     compare(sink, rvm_register(RVM_R1), rvm_number(bound));
-    ab_rvm_unary(sink, when ? RVM_JMPCR : RVM_JMPNCR, rvm_number(label));
+    ab_rvm_unary(sink, jump, rvm_number(label));
 }
 
-// Read as unsigned, the words on one side of a bound are a range that ends at the sign bit.
-static void branch_on_word(Output *output, RvmArgument word, int64_t bound, bool if_less,
-                           Label label) {
+// Branches on the signed order of a word and a number. Read as unsigned, the words on one side of a
+// bound are a range that starts or ends at the sign bit.
+static void branch_on_word(Output *output, IlOp op, RvmArgument word, int32_t number, Label label) {
     Sink *sink = output->sink;
+    const bool if_less = op == IL_CSLT || op == IL_CSLE;
+    const int64_t bound = (int64_t)number + (op == IL_CSLE || op == IL_CSGT);
     ab_rvm_move(sink, RVM_R1, word, 4);
     if (bound == 0) {
-        jump_below(sink, SIGN_OF_W, !if_less, label);
+        jump_by_bound(sink, if_less ? RVM_JMPNCR : RVM_JMPCR, SIGN_OF_W, label);
         return;
     }
+    const uint64_t start = bound < 0 ? SIGN_OF_W : (uint64_t)bound;
+    const uint64_t end = bound < 0 ? (uint32_t)bound : SIGN_OF_W;
     const bool if_inside = if_less == (bound < 0);
-    const Label outside = if_inside ? ab_sink_labels(sink, 1) : label;
-    jump_below(sink, bound < 0 ? SIGN_OF_W : (uint64_t)bound, true, outside);
-    jump_below(sink, bound < 0 ? (uint32_t)bound : SIGN_OF_W, if_inside, label);
-    if (if_inside)
+    if (if_inside) {
+        const Label outside = ab_sink_labels(sink, 1);
+        jump_by_bound(sink, RVM_JMPCR, start, outside);
+        jump_by_bound(sink, RVM_JMPCR, end, label);
         ab_rvm_bind(output, outside);
+    } else {
+        jump_by_bound(sink, RVM_JMPCR, start, label);
+        jump_by_bound(sink, RVM_JMPNCR, end, label);
+    }
 }
 
 void ab_rvm_branch(Output *output, const Instr *instr, bool when, Label label) {
@@ -115,8 +125,7 @@ void ab_rvm_branch(Output *output, const Instr *instr, bool when, Label label) {
     const IlClass class_of = ab_inputs(instr)->class_of;
     const RvmArgument left = input(output, instr, 0), right = input(output, instr, 1);
     if (class_of == IL_W && right.kind == RVM_IMM && op >= IL_CSLT && op <= IL_CSLE) {
-        branch_on_word(output, left, (int64_t)(int32_t)right.number + (op >= IL_CSGT),
-                       op == IL_CSLT || op == IL_CSLE, label);
+        branch_on_word(output, op, left, (int32_t)right.number, label);
         return;
     }
     const Outcome outcome = test(output->sink, op, class_of, left, right);
@@ -142,21 +151,22 @@ static void calculate(Output *output, const Instr *instr) {
     }
     const bool divides = op == IL_UDIV || op == IL_UREM;
     if ((op == IL_SHL || op == IL_SHR) && size == 4 && right.kind == RVM_REG) {
-        ab_rvm_move(sink, RVM_R1, right, 8);
-        ab_rvm_move(sink, RVM_R2, rvm_number(31), 8);
+        // The machine takes counts modulo 64.
+        ab_rvm_move(sink, RVM_R1, right, RVM_WORD);
+        ab_rvm_move(sink, RVM_R2, rvm_number(31), RVM_WORD);
         ab_rvm_unary(sink, RVM_AND, RVM_NOTHING);
         right = rvm_register(RVM_R2);
-        ab_rvm_move(sink, RVM_R2, rvm_register(RVM_R1), 8);
+        ab_rvm_move(sink, RVM_R2, rvm_register(RVM_R1), RVM_WORD);
     }
-    ab_rvm_move(sink, RVM_R1, left, divides || op == IL_SHR ? size : 8);
-    ab_rvm_move(sink, RVM_R2, right, divides || right.kind == RVM_IMM ? size : 8);
+    ab_rvm_move(sink, RVM_R1, left, divides || op == IL_SHR ? size : RVM_WORD);
+    ab_rvm_move(sink, RVM_R2, right, divides || right.kind == RVM_IMM ? size : RVM_WORD);
     ab_rvm_unary(sink, operations[op], RVM_NOTHING);
-    ab_rvm_move(sink, instr->operands->id, rvm_register(RVM_R1), 8);
+    ab_rvm_move(sink, instr->operands->id, rvm_register(RVM_R1), RVM_WORD);
 }
 
 static void copy_bytes(Output *output, const Instr *instr) {
-    ab_rvm_move(output->sink, RVM_R1, input(output, instr, 0), 8);
-    ab_rvm_move(output->sink, RVM_R2, input(output, instr, 1), 8);
+    ab_rvm_move(output->sink, RVM_R1, input(output, instr, 1), RVM_WORD);
+    ab_rvm_move(output->sink, RVM_R2, input(output, instr, 0), RVM_WORD);
     ab_rvm_unary(output->sink, RVM_MEMCPYB, input(output, instr, 2));
 }
 
@@ -185,9 +195,9 @@ void ab_rvm_encode_instr(Output *output, const Instr *instr) {
         break;
     case IL_ALLOC:
         ab_rvm_unary(sink, RVM_PUSHSP, input(output, instr, 0));
-        ab_rvm_move(sink, instr->operands->id, rvm_register(RVM_STP), 8);
+        ab_rvm_move(sink, instr->operands->id, rvm_register(RVM_STP), RVM_WORD);
         break;
-    case RVM_COPY_BYTES: copy_bytes(output, instr); break;
+    case IL_BLIT: copy_bytes(output, instr); break;
     case IL_CALL: ab_rvm_call(output, instr); break;
     case IL_RET:
     case IL_TAILCALL: ab_rvm_exit(output, instr); break;

@@ -60,7 +60,7 @@ static void fill_addresses(const Object *object, Sink *sink) {
             const Relocation *field = &section->sink.relocations.items[j];
             const RvmArgument memory = {RVM_AT_IMM, .symbol = section->symbol,
                                         .number = field->offset};
-            ab_rvm_store(sink, memory, rvm_symbol(field->target, field->addend), 8);
+            ab_rvm_store(sink, memory, rvm_symbol(field->target, field->addend), RVM_WORD);
         }
     }
 }

@@ -1,10 +1,6 @@
 // Encodes what depends on the flags: tests, conditional moves and branches.
 #include "arch/x86_64/compile/operands.h"
 
-static X64Condition opposite(X64Condition condition) {
-    return (X64Condition)(condition ^ 1);
-}
-
 // Sets the flags from an instruction's last two operands, and returns the condition that they are
 // tested for. Floats are equal only if parity is clear too.
 static X64Condition compare(Output *output, const Instr *instr) {
@@ -19,7 +15,7 @@ static X64Condition compare(Output *output, const Instr *instr) {
     const Value *right = left + 1;
     const uint32_t narrow = instr->variant & X64_COMPARED_BYTES;
     const uint32_t size = narrow ? narrow : size_of(right->class_of);
-    if (instr->condition >= IL_OSADD) {
+    if (ab_x64_tests_overflow(instr->condition)) {
         move(output, right->class_of, reg_of(instr->operands), left);
         ab_x64_apply(output, instr->condition, right->class_of, reg_of(instr->operands), right);
     } else if (ab_il_is(instr->condition, IL_ON_FLOATS)) {
@@ -29,7 +25,8 @@ static X64Condition compare(Output *output, const Instr *instr) {
     } else if (right->kind == VALUE_NUMBER && right->number == 0 && ab_is_register(left)) {
         ab_x64(output->sink, X64_TEST_MR, size, reg_of(left), operand_of(output, left));
     } else if (right->kind == VALUE_NUMBER) {
-        ab_x64_to_memory(output, 0, X64_ARITHMETIC_MI(X64_CMP), size, left, right);
+        ab_x64_to_memory(output, X64_ARITHMETIC_MR(X64_CMP), X64_ARITHMETIC_MI(X64_CMP), size, left,
+                         right);
     } else {
         ab_x64(output->sink, X64_ARITHMETIC_RM(X64_CMP), size, reg_of(left),
                operand_of(output, right));
@@ -40,7 +37,8 @@ static X64Condition compare(Output *output, const Instr *instr) {
 void ab_x64_encode_test(Output *output, const Instr *instr) {
     Sink *sink = output->sink;
     const Reg to = reg_of(&instr->operands[0]);
-    const bool clears_first = instr->condition < IL_OSADD && !mentions(&instr->operands[1], to) &&
+    const bool clears_first = !ab_x64_tests_overflow(instr->condition) &&
+                              !mentions(&instr->operands[1], to) &&
                               !mentions(&instr->operands[2], to);
     if (clears_first)
         clear(sink, to);
@@ -60,7 +58,7 @@ void ab_x64_encode_choice(Output *output, const Instr *instr) {
     const bool has_first = instr->operands[1].id == to;
     if (!has_first)
         move(output, instr->class_of, to, &instr->operands[2]);
-    ab_x64(output->sink, X64_CMOV(has_first ? opposite(condition) : condition),
+    ab_x64(output->sink, X64_CMOV(has_first ? ab_x64_opposite(condition) : condition),
            size_of(instr->class_of), to, operand_of(output, &instr->operands[has_first ? 2 : 1]));
 }
 
@@ -76,7 +74,7 @@ void ab_x64_branch(Output *output, const Instr *instr, bool when, Label label) {
         return;
     }
     const X64Condition holds = compare(output, instr);
-    const X64Condition condition = when ? holds : opposite(holds);
+    const X64Condition condition = when ? holds : ab_x64_opposite(holds);
     if (instr->condition != IL_FEQ && instr->condition != IL_FNE) {
         jump(output, condition, label);
     } else if (condition == X64_IF_NE) {

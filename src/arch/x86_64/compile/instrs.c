@@ -318,7 +318,7 @@ static void encode_by_kind(Output *output, const Instr *instr) {
         ab_x64_encode_test(output, instr);
     else if (op >= IL_SHL && op <= IL_ROTR)
         encode_shift(output, instr);
-    else if (instr->clobbers)
+    else if (ab_x64_is_wide(op, instr->class_of))
         encode_wide(output, instr);
     else if (op <= IL_XOR)
         encode_arithmetic(output, instr);

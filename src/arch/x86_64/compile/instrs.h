@@ -20,6 +20,17 @@ enum {
 // than the class has, and whether it tests their `and`.
 enum { X64_COMPARED_BYTES = 7, X64_TESTS_BITS = 8 };
 
+// These tests compute in their output.
+static inline bool ab_x64_tests_overflow(IlOp op) {
+    return op >= IL_OSADD && op <= IL_OUMUL;
+}
+
+// These work on rdx:rax.
+static inline bool ab_x64_is_wide(IlOp op, IlClass class_of) {
+    return op == IL_MULH || op == IL_UMULH ||
+           (ab_il_is(op, IL_DIVIDES) && !ab_il_is_float(class_of));
+}
+
 bool ab_x64_takes_number(IlOp op, IlClass class_of, int64_t number);
 bool ab_x64_takes_address(const AddressShape *shape);
 bool ab_x64_select(Selector *selector, const IlInstr *instr);

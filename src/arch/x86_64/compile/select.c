@@ -10,9 +10,9 @@ static const RegSet rax_rdx = {{1 << X64_RAX | 1 << X64_RDX}};
 static const RegSet string_registers = {{1 << X64_RSI | 1 << X64_RDI | 1 << X64_RCX}};
 
 bool ab_x64_takes_number(IlOp op, IlClass class_of, int64_t number) {
-    const bool fits = number == (int32_t)number || ab_il_class_bytes(class_of) == 4;
-    // Any other float is an operand in memory.
-    return ab_il_is_float(class_of) && !ab_il_is(op, IL_STORING) ? true : fits;
+    if (ab_il_is_float(class_of) && !ab_il_is(op, IL_STORING))
+        return true; // as an operand in memory
+    return number == (int32_t)number || ab_il_class_bytes(class_of) == 4;
 }
 
 bool ab_x64_takes_address(const AddressShape *shape) {
@@ -47,9 +47,11 @@ static Value select_source(Selector *selector, IlOp op, IlRef ref, IlClass class
                                   : select_place(selector, ref, class_of);
 }
 
-static bool is_folded(const Selector *selector, IlRef ref, IlOp op) {
-    const IlInstr *definition = ab_foldable(selector, ref);
-    return definition && definition->op == op && definition->class_of == IL_L;
+// Whether `ref` is a shift that an address can do, as the scale of its index.
+static bool is_scaled_index(const Selector *selector, IlRef ref) {
+    const IlInstr *shift = ab_foldable(selector, ref);
+    return shift && shift->op == IL_SHL && shift->class_of == IL_L &&
+           ab_il_is_small(shift->args[1]) && ab_il_bits(selector->source, shift->args[1]) <= 3;
 }
 
 // ---- Arithmetic ----
@@ -60,10 +62,7 @@ static bool is_better_as_sum(const Selector *selector, const IlInstr *add) {
         return false;
     for (int i = 0; i < 2; i++) {
         const IlRef ref = add->args[i];
-        const IlInstr *shift = is_folded(selector, ref, IL_SHL) ? ab_foldable(selector, ref) : NULL;
-        if (shift && ab_il_is_small(shift->args[1]) &&
-            ab_il_bits(selector->source, shift->args[1]) <= 3 &&
-            !ab_il_is_number(selector->source, add->args[1]))
+        if (is_scaled_index(selector, ref) && !ab_il_is_number(selector->source, add->args[1]))
             return true;
         if (ab_il_is_temp(ref) && selector->temps[ab_il_index(ref)].slot != NO_SLOT)
             return !ab_il_is_constant(add->args[1]) || ab_il_is_small(add->args[1]);
@@ -158,12 +157,14 @@ static bool select_update(Selector *selector, const IlInstr *store) {
     if (!operation || !is_arithmetic(operation->op) || operation->op == IL_MUL ||
         ab_il_is_float(operation->class_of))
         return false;
-    for (int i = 0; i <= ab_il_is(operation->op, IL_COMMUTES); i++) {
+    const int candidates = ab_il_is(operation->op, IL_COMMUTES) ? 2 : 1;
+    for (int i = 0; i < candidates; i++) {
         const IlInstr *load = foldable_load(selector, operation->args[i], bytes);
         if (!load || load->args[0] != store->args[1])
             continue;
         const IlClass class_of = operation->class_of;
-        const Value input = ab_select_input(selector, operation->op, operation->args[!i], class_of);
+        const Value input =
+            ab_select_input(selector, operation->op, operation->args[1 - i], class_of);
         Instr *update =
             AB_ADD_INSTR(selector, X64_UPDATE, class_of, 0,
                          ab_select_memory(selector, store->args[1], bytes, class_of), input);
@@ -182,10 +183,6 @@ typedef struct Comparison {
     Value left;
     Value right;
 } Comparison;
-
-static bool is_overflow_test(IlOp op) {
-    return op >= IL_OSADD && op <= IL_OUMUL;
-}
 
 // The bytes of memory with which a number can be compared directly, or 0.
 static uint32_t compared_bytes(const IlInstr *load, Test test, int64_t number) {
@@ -229,7 +226,7 @@ static Comparison select_comparison(Selector *selector, Test test) {
         test =
             (Test){ab_il_mirrored(test.op), test.class_of, test.right, test.left, test.is_only_use};
     Value left = ab_select_variable(selector, test.left, test.class_of);
-    if (is_overflow_test(test.op))
+    if (ab_x64_tests_overflow(test.op))
         left = ab_anywhere(left);
     const Value right =
         test.is_only_use
@@ -238,7 +235,8 @@ static Comparison select_comparison(Selector *selector, Test test) {
     return (Comparison){test.op, 0, left, right};
 }
 
-// Adds an instruction with a comparison's operands after the `count` that it has.
+// Adds an instruction with a comparison's operands after the `count` that it has, of which the
+// first is its output.
 static Instr *add_comparing(Selector *selector, IlOp op, IlClass class_of, Test test,
                             Value *operands, uint32_t count) {
     const Comparison comparison = select_comparison(selector, test);
@@ -247,15 +245,14 @@ static Instr *add_comparing(Selector *selector, IlOp op, IlClass class_of, Test 
     Instr *instr = ab_add_instr(selector, op, class_of, count > 0, operands, count + 2);
     instr->condition = (uint8_t)comparison.op;
     instr->variant = comparison.variant;
-    // An overflow test computes in its output.
-    instr->flags = is_overflow_test(test.op) ? INSTR_EARLY : 0;
+    instr->flags = ab_x64_tests_overflow(test.op) ? INSTR_EARLY : 0;
     return instr;
 }
 
 static void select_test(Selector *selector, const IlInstr *instr) {
     // An overflow test that folded an indexed address would need four registers.
     const Test test = {instr->op, instr->tested, instr->args[0], instr->args[1],
-                       !is_overflow_test(instr->op)};
+                       .is_only_use = !ab_x64_tests_overflow(instr->op)};
     add_comparing(selector, instr->op, instr->class_of, test, (Value[3]){ab_select_output(instr)},
                   1);
 }
@@ -263,17 +260,18 @@ static void select_test(Selector *selector, const IlInstr *instr) {
 static void select_branch(Selector *selector, const IlInstr *instr) {
     Test test = ab_test_of(selector, instr->args[0]);
     Value operands[3];
-    if (is_overflow_test(test.op)) {
-        operands[0] = ab_new_variable(selector->function, test.class_of);
+    uint32_t outputs = 0;
+    if (ab_x64_tests_overflow(test.op)) {
+        operands[outputs++] = ab_new_variable(selector->function, test.class_of);
         test.is_only_use = false;
     }
-    add_comparing(selector, IL_JNZ, IL_VOID, test, operands, is_overflow_test(test.op));
+    add_comparing(selector, IL_JNZ, IL_VOID, test, operands, outputs);
 }
 
 static void select_choice(Selector *selector, const IlInstr *instr) {
     Test test = ab_test_for_select(selector, instr->args[0]);
-    if (is_overflow_test(test.op) || test.op == IL_FEQ || test.op == IL_FNE)
-        test = (Test){IL_CNE, IL_W, instr->args[0], ab_il_small(0), false};
+    if (ab_x64_tests_overflow(test.op) || test.op == IL_FEQ || test.op == IL_FNE)
+        test = (Test){IL_CNE, IL_W, instr->args[0], ab_il_small(0), .is_only_use = false};
     Value operands[5] = {ab_select_output(instr),
                          ab_select_variable(selector, instr->args[1], instr->class_of),
                          ab_select_variable(selector, instr->args[2], instr->class_of)};
@@ -294,7 +292,7 @@ bool ab_x64_select(Selector *selector, const IlInstr *instr) {
         select_branch(selector, instr);
     else if (op >= IL_SHL && op <= IL_ROTR)
         select_shift(selector, instr, ab_select_output(instr));
-    else if (ab_il_is(op, IL_DIVIDES) || op == IL_MULH || op == IL_UMULH)
+    else if (ab_x64_is_wide(op, instr->class_of))
         select_wide(selector, instr);
     else if (ab_il_is(op, IL_TESTS))
         select_test(selector, instr);

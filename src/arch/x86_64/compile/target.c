@@ -1,4 +1,5 @@
 // x86-64 as a target. The code needs nothing beyond SSE2.
+#include "arch/register_rows.h"
 #include "arch/x86_64/compile/instrs.h"
 
 // Those that need no prefix come first, but for the two that carry the first arguments.
@@ -7,11 +8,7 @@ static const Reg integers[] = {
     X64_RDI, X64_RBX, X64_RBP, X64_R12, X64_R13, X64_R14, X64_R15, NO_REG,
 };
 
-static const Reg floats[] = {
-    X64_XMM0,      X64_XMM0 + 1,  X64_XMM0 + 2,  X64_XMM0 + 3,  X64_XMM0 + 4,  X64_XMM0 + 5,
-    X64_XMM0 + 6,  X64_XMM0 + 7,  X64_XMM0 + 8,  X64_XMM0 + 9,  X64_XMM0 + 10, X64_XMM0 + 11,
-    X64_XMM0 + 12, X64_XMM0 + 13, X64_XMM0 + 14, X64_XMM0 + 15, NO_REG,
-};
+static const Reg floats[] = {RUN_OF_16(X64_XMM0), NO_REG};
 
 static const IlOp missing[] = {
     IL_POPCNT, IL_FMA, IL_OUMUL, IL_STOUI, IL_DTOUI, IL_UWTOF, IL_ULTOF, IL_NOP,
