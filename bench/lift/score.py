@@ -12,8 +12,13 @@ import sys
 
 from timing import Command, best_seconds, peak_mebibytes
 
-TUNED = ["liblua5.4.so.0", "libkrb5.so.3", "libbfd-*-system.so", "libc.so.6"]
-HELD_BACK = ["libpcre.so.3", "libgsl.so.27", "libdb-5.3.so", "libnl-route-3.so.200", "libctf.so.0"]
+# A library whose misses have been studied belongs in the first list.
+TUNED = ["liblua5.4.so.0", "libkrb5.so.3", "libbfd-*-system.so", "libc.so.6", "libgsl.so.27",
+         "libdb-5.3.so", "libnl-route-3.so.200", "librep.so.16", "libspf2.so.2",
+         "libGraphicsMagick-Q16.so.3", "libustr-1.0.so.1"]
+HELD_BACK = ["libpcre.so.3", "libctf.so.0", "libgssapi_krb5.so.2", "libflickcurl.so.0",
+             "libtspi.so.1", "libivykis.so.0", "libenca.so.0", "libao.so.4", "libiptcdata.so.0",
+             "libcerf.so.1"]
 INTEGERS = {"amd64": "rdi rsi rdx rcx r8 r9".split(), "arm64": [f"x{n}" for n in range(8)]}
 OBJDUMP = {"amd64": "x86_64-linux-gnu-objdump", "arm64": "aarch64-linux-gnu-objdump"}
 

@@ -160,6 +160,9 @@ static bool merge_answer(Arena *arena, JumpAnswer *known, JumpAnswer found) {
     sort_without_repeats(&found.targets);
     const bool changed = found.flow != known->flow || found.targets.count != known->targets.count;
     found.is_direct = known->is_direct;
+    // If the table has since been found to end sooner, this is what has the routine traced afresh.
+    if (were_labels && found.table.bytes.start == known->table.bytes.start)
+        found.table.bytes.end = AB_MAX(found.table.bytes.end, known->table.bytes.end);
     *known = found;
     return changed;
 }

@@ -101,12 +101,31 @@ static bool is_alias(const Tracer *t, const MachineInstruction *jump) {
            jump->reference < t->routine->entry && !ab_unwind_range_at(t->binary, jump->reference);
 }
 
+// For a case that cannot happen, gcc may branch to a cold part that is empty.
+static bool is_empty_cold_part(const Tracer *t, Address target) {
+    const BinarySymbol *own = t->routine->symbol;
+    if (!own || own->size == 0 || target - own->address < own->size)
+        return false;
+    const size_t length = strlen(own->name);
+    const BinarySymbol *end = t->binary->symbols.items + t->binary->symbols.count;
+    for (const BinarySymbol *symbol = ab_symbol_at(t->binary, target);
+         symbol && symbol < end && symbol->address == target; symbol++)
+        if (symbol->size == 0 && strncmp(symbol->name, own->name, length) == 0 &&
+            strcmp(symbol->name + length, ".cold") == 0)
+            return true;
+    return false;
+}
+
 // Compilers reach a cold part by a branch, and seldom make a tail call by one.
 static void follow_jump(Tracer *t, const BinarySection *section, MachineInstruction *jump) {
     Finder *finder = t->finder;
     const bool is_near =
         jump->reference - section->address < section->size && section->kind == BINARY_CODE;
     const bool is_branch = jump->marks & MARK_CONDITIONAL;
+    if (is_branch && is_empty_cold_part(t, jump->reference)) {
+        jump->flow = FLOW_TRAP;
+        return;
+    }
     if (!is_near || (!is_branch && t->binary->has_stubs_in_code))
         jump->reference = through_stubs(finder, jump->reference);
     const Address target = jump->reference;
