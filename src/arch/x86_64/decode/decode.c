@@ -434,18 +434,15 @@ static Shape *shape_slot(const DecodeCache *cache, const uint64_t *key) {
     return (Shape *)(keys + cache->size / CACHE_SLOT) + (key - keys);
 }
 
-// No instruction's bytes start another's, so at most one length can match. Which does cannot be
-// predicted, so the usual ones are all tried.
+// No instruction's bytes start another's, so at most one length can match.
 static const Shape *remembered_shape(const DecodeCache *cache, uint64_t bytes) {
-    enum { USUAL_KEY_BYTES = 4 };
-    const uint64_t *found = NULL;
+    static const uint8_t usual_lengths[MAX_KEY_BYTES] = {3, 2, 1, 4, 5, 6, 7};
 #pragma GCC unroll 7
-    for (uint32_t length = 1; length <= MAX_KEY_BYTES; length++) {
-        const uint64_t key = key_of(bytes, length);
+    for (uint32_t i = 0; i < MAX_KEY_BYTES; i++) {
+        const uint64_t key = key_of(bytes, usual_lengths[i]);
         const uint64_t *slot = key_slot(cache, key);
-        found = *slot == key ? slot : found;
-        if (length >= USUAL_KEY_BYTES && found)
-            return shape_slot(cache, found);
+        if (*slot == key)
+            return shape_slot(cache, slot);
     }
     return NULL;
 }
