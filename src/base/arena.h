@@ -24,15 +24,19 @@ static inline Arena ab_arena_over(void *storage, size_t size) {
 
 void ab_arena_free(Arena *arena);
 
+// Call this before an arena's first storage, if that is on the stack, goes out of scope.
+void ab_arena_return_storage(void *storage, size_t size);
+
 // Forgets every allocation but keeps the newest block, for work that repeats.
 void ab_arena_reset(Arena *arena);
 
-void *ab_arena_extend(Arena *arena, size_t size) __attribute__((returns_nonnull));
+// The slow path of ab_alloc_raw. Under AddressSanitizer it is the only one.
+void *ab_arena_take(Arena *arena, size_t size) __attribute__((returns_nonnull));
 
 // Uninitialised memory, aligned to ARENA_ALIGN.
 static inline void *ab_alloc_raw(Arena *arena, size_t size) {
-    if (size >= arena->left)
-        return ab_arena_extend(arena, size);
+    if (AB_HAS_ADDRESS_SANITIZER || size >= arena->left)
+        return ab_arena_take(arena, size);
     size = ab_align_up64(size, ARENA_ALIGN);
     char *memory = arena->next;
     arena->next += size;

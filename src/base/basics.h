@@ -14,6 +14,14 @@
 #define AB_PRINTF(format_index, first_index)                                                       \
     __attribute__((format(printf, format_index, first_index)))
 
+#if defined(__SANITIZE_ADDRESS__)
+#define AB_HAS_ADDRESS_SANITIZER 1
+#elif defined(__has_feature)
+#define AB_HAS_ADDRESS_SANITIZER __has_feature(address_sanitizer)
+#else
+#define AB_HAS_ADDRESS_SANITIZER 0
+#endif
+
 // The object of type `type` whose field `member` is at `pointer`.
 #define AB_CONTAINER(pointer, type, member) ((type *)((uintptr_t)(pointer)-offsetof(type, member)))
 

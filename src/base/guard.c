@@ -35,6 +35,7 @@ static void leave(Guard *guard, bool failed) {
         if (cleanup->action && (failed || cleanup->always))
             cleanup->action(cleanup->object);
     ab_arena_free(&guard->scratch);
+    ab_arena_return_storage(guard->first_block, sizeof guard->first_block);
 }
 
 void ab_guard_leave(Guard *guard) {
@@ -98,4 +99,8 @@ void ab_fail_as(Fault fault, const char *format, ...) {
     ab_vreport(fault, (Location){0}, format, arguments);
     va_end(arguments);
     ab_fail_again();
+}
+
+void ab_fail_for_memory(void) {
+    ab_fail_as(FAULT_SYSTEM, "out of memory");
 }

@@ -45,6 +45,7 @@ Arena *ab_temporary_arena(void);
 _Noreturn void ab_fail(const char *format, ...) AB_PRINTF(1, 2);
 _Noreturn void ab_fail_at(Location location, const char *format, ...) AB_PRINTF(2, 3);
 _Noreturn void ab_fail_as(Fault fault, const char *format, ...) AB_PRINTF(2, 3);
+_Noreturn void ab_fail_for_memory(void);
 
 // Fails with the diagnostics that are already recorded.
 _Noreturn void ab_fail_again(void);

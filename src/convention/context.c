@@ -31,7 +31,7 @@ abide_context *abide_context_new(void) {
         return NULL;
     pthread_once(&fork_handlers_once, install_fork_handlers);
     if (!have_fork_handlers)
-        ab_fail_as(FAULT_SYSTEM, "out of memory");
+        ab_fail_for_memory();
     abide_context *context = ab_heap_alloc(sizeof *context);
     pthread_mutex_init(&context->lock, NULL);
     pthread_mutex_lock(&all_contexts_lock);

@@ -40,7 +40,7 @@ static Value floating_value(const Parser *parser) {
     Value value = {.type = &parser->model->scalars[scalar]};
     locale_t locale = newlocale(LC_ALL_MASK, "C", NULL);
     if (!locale)
-        ab_fail_as(FAULT_SYSTEM, "out of memory");
+        ab_fail_for_memory();
     const double number = strtod_l(text.start, NULL, locale);
     freelocale(locale);
     if (number < 0x1p53)

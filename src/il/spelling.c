@@ -110,7 +110,7 @@ Text ab_il_unquote_as_assembler(Arena *arena, Text quoted) {
 static locale_t enter_c_locale(void) {
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
-        ab_fail_as(FAULT_SYSTEM, "out of memory");
+        ab_fail_for_memory();
     return uselocale(plain);
 }
 
