@@ -1,5 +1,6 @@
 // Finds what DWARF says of an address.
 #include "binary/debug_info.h"
+#include "binary/elf_file.h"
 #include "binary/sorted.h"
 
 #include <dwarf.h>
@@ -24,9 +25,11 @@ static Address code_address(const DebugInfo *debug, Dwarf_Addr link_address) {
 static void for_each_unit(DebugInfo *debug, void (*visit)(DebugInfo *, Dwarf_Die *)) {
     Dwarf_CU *unit = NULL;
     Dwarf_Die die;
+    ab_elfutils_begin();
     while (dwarf_get_units(debug->main.dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0)
         if (die.addr && dwarf_tag(&die) != DW_TAG_partial_unit)
             visit(debug, &die);
+    ab_elfutils_end();
 }
 
 // ---- Lines ----
@@ -55,9 +58,11 @@ SourceLine ab_debug_line(DebugInfo *debug, Address address) {
     if (count == 0 || address >= debug->units.items[count - 1].code.end)
         return (SourceLine){0};
     const Binary *binary = debug->binary;
+    ab_elfutils_begin();
     Dwarf_Line *line = dwarf_getsrc_die(
         &debug->units.items[count - 1].die,
         binary->kind == BINARY_RELOCATABLE ? address : ab_link_address(binary, address));
+    ab_elfutils_end();
     int number = 0;
     if (!line || dwarf_lineno(line, &number) != 0 || number <= 0)
         return (SourceLine){0};
@@ -137,11 +142,13 @@ const DebugFunction *ab_debug_function(DebugInfo *debug, const DataModel *model,
     DwarfFunction *function = &debug->functions.items[index];
     if (!function->read) {
         Dwarf_Die *die = &function->die;
+        ab_elfutils_begin();
         const bool is_changed =
             function->is_clone || ab_dwarf_number(die, DW_AT_calling_convention) > DW_CC_normal;
         const DebugFunction read = {dwarf_diename(die),
                                     is_changed ? NULL : ab_dwarf_prototype(debug, model, die),
                                     ab_dwarf_number(die, DW_AT_noreturn) != 0};
+        ab_elfutils_end();
         function->read = ab_duplicate(&debug->arena, &read, sizeof read);
     }
     return function->read;

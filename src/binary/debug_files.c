@@ -22,6 +22,18 @@ typedef struct Search {
     const char *found_path;
 } Search;
 
+static __attribute__((noreturn)) void fail_for_memory(void) {
+    ab_fail_for_memory();
+}
+
+// libdw's own handler would end the process.
+static Dwarf *begin_dwarf(Elf *elf) {
+    Dwarf *dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    if (dwarf)
+        dwarf_new_oom_handler(dwarf, fail_for_memory);
+    return dwarf;
+}
+
 static void close_dwarf(DwarfFile *file) {
     dwarf_end(file->dwarf);
     elf_end(file->elf);
@@ -45,6 +57,7 @@ static BuildId build_id_of(Elf *elf) {
 
 // A file from another build would give wrong answers.
 static bool try_path(Search *search, const char *path) {
+    ab_elfutils_end(); // before errno changes
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return false;
@@ -56,7 +69,7 @@ static bool try_path(Search *search, const char *path) {
     if (is_read &&
         (search->id.size <= 0 ||
          (id.size == search->id.size && memcmp(id.bytes, search->id.bytes, (size_t)id.size) == 0)))
-        file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+        file->dwarf = begin_dwarf(file->elf);
     if (!file->dwarf)
         close_dwarf(file);
     search->found_path = path;
@@ -83,6 +96,7 @@ static bool try_root(Search *search, Text root) {
 
 static bool find_file(Search *search, const char *beside) {
     char real[PATH_MAX];
+    ab_elfutils_end(); // before errno changes
     if (!realpath(beside, real))
         return false;
     *strrchr(real, '/') = '\0';
@@ -102,7 +116,7 @@ static void open_elf_dwarf(DebugInfo *debug, Arena *scratch) {
     Elf *elf = binary->elf->elf;
     if (binary->kind == BINARY_RELOCATABLE)
         ab_elf_relocate_debug_sections(binary);
-    debug->main.dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+    debug->main.dwarf = begin_dwarf(elf);
     const char *path = binary->name;
     Dwarf_CU *unit;
     if (!debug->main.dwarf ||
@@ -153,8 +167,7 @@ static void open_wrapped_dwarf(DebugInfo *debug) {
     memcpy(image.items + sizeof header, headers, count * sizeof *headers);
     elf_version(EV_CURRENT);
     debug->main.elf = elf_memory(image.items, image.count);
-    debug->main.dwarf =
-        debug->main.elf ? dwarf_begin_elf(debug->main.elf, DWARF_C_READ, NULL) : NULL;
+    debug->main.dwarf = debug->main.elf ? begin_dwarf(debug->main.elf) : NULL;
 }
 
 DebugInfo *ab_debug_open(const Binary *binary) {
@@ -164,10 +177,12 @@ DebugInfo *ab_debug_open(const Binary *binary) {
     DebugInfo *debug = ab_heap_alloc(sizeof *debug);
     ab_undo(ab_debug_close, debug);
     debug->binary = binary;
+    ab_elfutils_begin();
     if (binary->elf)
         open_elf_dwarf(debug, &guard.scratch);
     else if (binary->debug_sections.count > 0)
         open_wrapped_dwarf(debug);
+    ab_elfutils_end();
     ab_guard_leave(&guard);
     if (debug->main.dwarf)
         return debug;

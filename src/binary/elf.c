@@ -2,9 +2,21 @@
 #include "binary/elf_file.h"
 #include "emit/object.h"
 
+#include <elfutils/libdw.h>
+#include <errno.h>
 #include <inttypes.h>
 
 enum { LOWEST_ADDRESS = 0x40, REBASE_MARGIN = 0x10000 };
+
+void ab_elfutils_begin(void) {
+    errno = 0;
+}
+
+// An allocation that succeeds may set errno too.
+void ab_elfutils_end(void) {
+    if (errno == ENOMEM && (elf_errno() != 0 || dwarf_errno() != 0))
+        ab_fail_for_memory();
+}
 
 static void close_elf(Binary *binary) {
     elf_end(binary->elf->elf);
@@ -88,8 +100,10 @@ static void open_elf(Loader *loader) {
     ElfFile *file = binary->elf = AB_NEW(&binary->arena, ElfFile);
     binary->format = &elf_format;
     elf_version(EV_CURRENT);
+    ab_elfutils_begin();
     // libelf writes only to an image that is decompressed or relocated, which is then our copy.
     file->elf = elf_memory((char *)(uintptr_t)loader->image, loader->size);
+    ab_elfutils_end();
     file->header = elf64_getehdr(file->elf);
     if (!file->header || elf_getshdrnum(file->elf, &file->section_count) != 0)
         ab_fail_corrupt(binary, "its ELF header cannot be read (%s)", elf_errmsg(-1));

@@ -14,6 +14,11 @@ typedef struct ElfFile {
     uint64_t thread_start;      // the address from which a linked file counts thread-local data
 } ElfFile;
 
+// To libelf's and libdw's callers, want of memory looks like data that is missing or corrupt. Calls
+// that allocate go between these two, of which the second fails if memory has run out.
+void ab_elfutils_begin(void);
+void ab_elfutils_end(void);
+
 // An aligned part of the file that lasts while it is being loaded, or a failure.
 const void *ab_elf_table(const Loader *loader, uint64_t offset, uint64_t size, const char *what);
 

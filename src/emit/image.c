@@ -3,6 +3,7 @@
 #include "emit/image.h"
 
 #include "base/guard.h"
+#include "emit/unwind.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -11,10 +12,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
-
-// The compiler's runtime, through which exceptions and backtraces find unwind tables.
-void __register_frame(void *table);   // NOLINT(bugprone-reserved-identifier)
-void __deregister_frame(void *table); // NOLINT(bugprone-reserved-identifier)
 
 // In the order of their addresses. The last is the pattern of each thread's data.
 typedef enum Area { AREA_CODE, AREA_CONSTANTS, AREA_DATA, AREA_THREAD, AREA_COUNT } Area;
@@ -42,6 +39,7 @@ struct Image {
     Table symbols;
     void *mathematics;  // the library's handle, once it is needed
     void *unwind_table; // once it is registered
+    UnwinderRecord unwinder_record;
     AB_ARRAY(Hooks) initialisers;
     AB_ARRAY(Hooks) finalisers;
 
@@ -298,7 +296,7 @@ Image *ab_image_load(Object *object, Resolver resolver) {
     const TableEntry *unwind = ab_table_find(&object->section_table, ab_text(".eh_frame"));
     if (unwind) {
         image->unwind_table = start_of(&loader, unwind->object);
-        __register_frame(image->unwind_table);
+        ab_unwind_register(image->unwind_table, &image->unwinder_record);
     }
     ab_guard_leave(&guard);
     return image;
@@ -307,7 +305,7 @@ Image *ab_image_load(Object *object, Resolver resolver) {
 void ab_image_free(void *pointer) {
     Image *image = pointer;
     if (image->unwind_table)
-        __deregister_frame(image->unwind_table);
+        ab_unwind_deregister(image->unwind_table);
     if (image->has_key) {
         pthread_key_delete(image->key);
         for (ThreadBlock *block = image->blocks, *next; block; block = next) {

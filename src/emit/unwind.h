@@ -26,4 +26,13 @@ static inline uint8_t ab_unwind_short_advance(uint32_t distance) {
 void ab_unwind_function(Sink *out, uint32_t common, uint32_t symbol, uint32_t start, uint32_t end,
                         const UnwindRow *rows, uint32_t count);
 
+// The compiler's runtime, through which exceptions and backtraces find a table, has no header for
+// these. It is given the room for its record, since it does not check that it can allocate any.
+typedef struct UnwinderRecord {
+    void *words[16];
+} UnwinderRecord;
+
+void ab_unwind_register(const void *table, UnwinderRecord *record) __asm__("__register_frame_info");
+void *ab_unwind_deregister(const void *table) __asm__("__deregister_frame_info");
+
 #endif

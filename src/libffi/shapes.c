@@ -126,14 +126,14 @@ static void insert(Shapes *table, Shape *shape) {
     table->count++;
 }
 
-// Under the context's lock. If there is no memory for a larger table, the shape is only not shared.
-static void remember(Shape *shape) {
+// Under the context's lock. False if there is no memory for a larger table.
+static bool remember(Shape *shape) {
     Shapes *table = shapes;
     if (!table || 2 * table->count >= table->mask) {
         const size_t size = table ? 2 * (table->mask + 1) : 256;
         Shapes *larger = calloc(1, sizeof *larger + size * sizeof larger->slots[0]);
         if (!larger)
-            return;
+            return false;
         larger->older = table;
         larger->mask = size - 1;
         for (size_t i = 0; table && i <= table->mask; i++)
@@ -142,6 +142,7 @@ static void remember(Shape *shape) {
         shapes = table = larger;
     }
     insert(table, shape);
+    return true;
 }
 
 // ---- New shapes ----
@@ -261,15 +262,16 @@ static void free_shape(Shape *shape) {
 }
 
 // Threads that make the same shape at once all get the first.
+// NULL if there is no memory.
 static Shape *share(Runtime *runtime, Shape *made, const Key *key) {
     pthread_mutex_lock(runtime->space.lock);
     Shape *first = find(key);
-    if (!first)
-        remember(made);
+    const bool is_kept = !first && remember(made);
     pthread_mutex_unlock(runtime->space.lock);
-    if (first)
-        free_shape(made);
-    return first ? first : made;
+    if (is_kept)
+        return made;
+    free_shape(made);
+    return first;
 }
 
 // For a key that is new, or was too long for the stack.
@@ -286,7 +288,7 @@ static ffi_status prepare_slowly(ffi_cif *cif, uint32_t named, uint32_t length) 
     Shape *known = find(&key);
     cif->shape = known ? known : share(runtime, make_shape(&guard.scratch, cif, named, &key), &key);
     ab_guard_leave(&guard);
-    return FFI_OK;
+    return cif->shape ? FFI_OK : FFI_BAD_TYPEDEF;
 }
 
 static ffi_status prepare(ffi_cif *cif, unsigned abi, unsigned count, ffi_type *result,

@@ -11,10 +11,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-// The compiler's runtime has these, but no header for them. `object` is its record of the table.
-void register_frames(const void *table, void *object) __asm__("__register_frame_info");
-void *deregister_frames(const void *table) __asm__("__deregister_frame_info");
-
 enum {
     REGION_SIZE = 1 << 16, // a multiple of every page size
     UNWIND_ROOM = REGION_SIZE / 4,
@@ -42,7 +38,7 @@ struct Region {
     uint32_t live; // pieces of code, and one while it is open
     uint8_t *unwind_next;
     uint8_t *unwind_end;
-    void *unwinder_record[16];
+    UnwinderRecord unwinder_record;
     uint8_t unwind[];
 };
 
@@ -113,7 +109,7 @@ static void describe_region(Region *region, const Sink *common, uint32_t room) {
     region->unwind_next = entry + sizeof head;
     region->unwind_end = entry + length;
     ab_put_little(region->unwind_end, 0, 4); // ends the table
-    register_frames(region->unwind, region->unwinder_record);
+    ab_unwind_register(region->unwind, &region->unwinder_record);
 }
 
 static bool open_region(CodeSpace *space, const Sink *common, uint32_t code_size,
@@ -146,7 +142,7 @@ static void free_region(CodeSpace *space, Region *region) {
     *region->link = region->next;
     if (region->next)
         region->next->link = region->link;
-    deregister_frames(region->unwind);
+    ab_unwind_deregister(region->unwind);
     munmap(region->code, region->size);
     free(region);
 }
