@@ -132,7 +132,8 @@ static Holder holder_of(const Type *type) {
         return is_other ? HELD_OTHERWISE : HELD_AS_INTEGER_OR_DOUBLE;
     }
     Holder holder = by_size;
-    for (const Member *member = type->members; member < type->members + type->count; member++) {
+    for (uint32_t i = 0; i < type->count; i++) {
+        const Member *member = &type->members[i];
         const Type *part = member->type;
         if (member->is_bit_field || (part->size == 0 && !part->is_incomplete))
             continue;
@@ -278,7 +279,8 @@ static uint32_t align_required_by(const Layout *layout, const Member *member) {
 static uint64_t place_members(Layout *layout, Member *members) {
     const bool microsoft = has_microsoft_layout(layout);
     uint64_t end = 0;
-    for (Member *member = members; member < members + layout->record->count; member++) {
+    for (size_t i = 0; i < layout->record->count; i++) {
+        Member *member = &members[i];
         if (layout->record->is_union)
             layout->next = 0;
         const uint64_t start = microsoft ? place_microsoft(layout, member)

@@ -319,7 +319,8 @@ static void give_registers(const Cutter *cutter, bool is_private) {
     if (is_private && passage->placement.stack_bytes > 0)
         keep_room_for_frame(cutter, &taken);
     bool uses_stack = passage->placement.saved_bytes > 0;
-    for (Port *port = ports->items; port < ports->items + ports->count; port++) {
+    for (uint32_t i = 0; i < ports->count; i++) {
+        Port *port = &ports->items[i];
         const bool is_pseudo = port->kind == PORT_REGISTER && port->reg == NO_REG;
         if (is_pseudo || (is_private && port->kind == PORT_STACK))
             port->reg = take_register(cutter, &taken, ab_bank_of(port->class_of), is_private);

@@ -24,8 +24,8 @@ uint32_t ab_object_symbol_of(Lowering *lowering, uint32_t symbol) {
 }
 
 static bool is_all_zeros(const IlData *data) {
-    for (const IlDatum *item = data->items.items; item < data->items.items + data->items.count;
-         item++) {
+    for (uint32_t index = 0; index < data->items.count; index++) {
+        const IlDatum *item = &data->items.items[index];
         for (uint64_t i = 0; item->bytes && i < item->size; i++)
             if (item->bytes[i])
                 return false;
@@ -63,15 +63,13 @@ static void write_datum(Lowering *lowering, Section *section, const IlDatum *dat
     Sink *sink = &section->sink;
     if (datum->symbol) {
         // Four bytes hold an address only in a program that is linked at a low one.
-        const bool is_short =
-            datum->size == 4 && !lowering->is_whole_program && !lowering->target->is_freestanding;
+        const Linking *linking = ab_linking_find(ab_emitter_find(sink->emitter->architecture));
+        const bool is_short = datum->size == 4 && !lowering->is_whole_program && linking;
         if (datum->size != 8 && !is_short)
             ab_fail("the address of '%s' needs 8 bytes, so that it can be anywhere",
                     ab_il_symbol_at(lowering->module, datum->symbol)->name.start);
         ab_sink_relocate(
-            sink,
-            is_short ? lowering->object->linking->offset_relocation
-                     : sink->emitter->word_relocation,
+            sink, is_short ? linking->offset_relocation : sink->emitter->word_relocation,
             ab_object_symbol_of(lowering, ab_addressed_symbol(lowering, datum->symbol)),
             datum->addend);
     }

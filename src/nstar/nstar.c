@@ -5,10 +5,11 @@
 
 static const Convention *convention_of_c(const NstOptions *options) {
     const Architecture *architecture = ab_nst_machine.emitter->architecture;
-    const Convention *convention =
-        options->convention
-            ? options->convention
-            : ab_convention_get(options->context, architecture->platform_convention);
+    const Convention *convention = options->convention;
+    if (!convention) {
+        convention = ab_convention_get(options->context, architecture->platform_convention);
+        ab_convention_release_later(convention);
+    }
     const Reg frame = convention->frame.pointer;
     if (convention->architecture != architecture || convention->return_kind != RETURN_ON_STACK ||
         frame == NO_REG || convention->roles[frame] != ROLE_PRESERVED)

@@ -162,6 +162,7 @@ void ab_nst_choose_kernel(NstProgram *program, uint64_t spelling, Location at) {
     const NstEntry *entry = find_entry(program, spelling, at);
     if (!kernel->convention) {
         kernel->convention = ab_convention_get(program->context, entry->convention);
+        ab_convention_release_later(kernel->convention);
         kernel->spelling = spelling;
         kernel->location = at;
         kernel->is_narrow = kernel->convention->model.pointer_size < NST_WORD;

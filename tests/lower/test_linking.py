@@ -29,6 +29,12 @@ class Libraries(CompilerTest):
         return self.run_with_c(c_text, self.build(caller, "-c", convention), library,
                                options=["-Wl,-z,lazy"], **machine)
 
+    def test_four_bytes_hold_an_address_only_where_a_linker_can_put_it_there(self):
+        il = "data $a = { w $b }"
+        self.assertIn("w $b", self.build(il, "--emit", "registers").read_text())
+        (self.folder / "module.o").unlink()
+        self.assertIn("needs 8 bytes", self.refusal(il, "-c", "ia64-linux", "--emit", "asm"))
+
     def test_env(self):
         for architecture, convention in PLATFORMS.items():
             for call in "%r =l call $inner(env 77)\nret %r", "tailcall $inner(env 77)":
