@@ -14,8 +14,10 @@ target_compile_definitions(test_support PUBLIC PROJECT_ROOT="${PROJECT_SOURCE_DI
 target_link_libraries(test_support PUBLIC abide_binary_static ${CMOCKA_LIBRARY} Threads::Threads m)
 target_link_options(test_support PUBLIC LINKER:--as-needed)
 # support/allocation.c makes allocations fail on demand.
-target_link_options(test_support PUBLIC LINKER:--wrap=malloc LINKER:--wrap=calloc
-  LINKER:--wrap=realloc LINKER:--undefined=__wrap_malloc)
+set(failing malloc calloc realloc mmap munmap mprotect ab_arena_take ab_array_grow
+  Dwarf_Abbrev_Hash_init Dwarf_Abbrev_Hash_insert)
+list(TRANSFORM failing PREPEND LINKER:--wrap=)
+target_link_options(test_support PUBLIC ${failing} LINKER:--undefined=__wrap_malloc)
 
 # tests/LAYER/test_NAME.EXT is the test LAYER.NAME.
 function(abide_test_name path variable)

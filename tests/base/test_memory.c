@@ -28,7 +28,7 @@ static bool fill_table(void) {
 }
 
 TEST(any_allocation_may_fail) {
-    assert_survives_allocation_failures(fill_table);
+    assert_survives_allocation_failures(fill_table, NULL);
     assert_fails("out of memory", AB_NEW_ARRAY(&guard.scratch, uint64_t, SIZE_MAX / 4));
 }
 

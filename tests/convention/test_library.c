@@ -179,7 +179,7 @@ static bool use_everything(void) {
 }
 
 TEST(any_allocation_may_fail) {
-    assert_survives_allocation_failures(use_everything);
+    assert_survives_allocation_failures(use_everything, NULL);
 }
 
 static void *make_and_release(void *failures) {

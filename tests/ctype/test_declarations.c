@@ -129,7 +129,7 @@ static bool parse_much(void) {
 }
 
 TEST(any_allocation_may_fail) {
-    assert_survives_allocation_failures(parse_much);
+    assert_survives_allocation_failures(parse_much, NULL);
 }
 
 int main(void) {

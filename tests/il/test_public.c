@@ -203,7 +203,7 @@ static bool compile_from_nothing(void) {
 }
 
 TEST(running_out_of_memory_is_an_error) {
-    assert_survives_allocation_failures(compile_from_nothing);
+    assert_survives_allocation_failures(compile_from_nothing, NULL);
 }
 
 int main(void) {

@@ -230,7 +230,7 @@ static bool whole_life(void) {
 }
 
 TEST(allocation_may_fail_anywhere) {
-    assert_survives_allocation_failures(whole_life);
+    assert_survives_allocation_failures(whole_life, NULL);
     assert_int_equal(count_mappings(""), 0);
 }
 

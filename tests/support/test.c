@@ -12,3 +12,7 @@ void fail_with_diagnostics(void) {
     fail_msg("%s", ab_diagnostics_text());
     abort();
 }
+
+void abort_on_failed_assertions(void) {
+    setenv("CMOCKA_TEST_ABORT", "1", 1);
+}

@@ -24,6 +24,9 @@
 
 void assert_contains(const char *text, const char *part);
 
+// For a test that asserts in other threads or processes, which must not jump into the test runner.
+void abort_on_failed_assertions(void);
+
 // Opens a guard, `guard`, under which a failure fails the test. End it with ab_guard_leave.
 #define GUARDED(guard)                                                                             \
     Guard guard;                                                                                   \
@@ -46,10 +49,21 @@ _Noreturn void fail_with_diagnostics(void);
         fail_msg("no failure with \"%s\"", part);                                                  \
     } while (0)
 
-// Calls `work` again and again, making its first allocation fail, then its second, and so on until
-// it succeeds. Each failure must be reported as "out of memory"; ASan's run shows that nothing
-// leaks.
-void assert_survives_allocation_failures(bool (*work)(void));
+// Calls `work` again and again, making its first allocation or mapping fail, then its second, and
+// so on until none has. It must fail for want of memory, or find another way to the right result.
+// Then `afterwards` (optional) runs, with memory. ASan's run shows that nothing leaks.
+//
+// Under ASan each allocation from an arena counts too. Those are many, so they are sampled ever
+// more thinly unless ABIDE_EVERY_ALLOCATION is set.
+void assert_survives_allocation_failures(bool (*work)(void), void (*afterwards)(void));
+
+// Its parts. The allocation that brings this thread's countdown to 0 fails.
+size_t suspend_allocation_failures(void);
+void resume_allocation_failures(size_t left);
+size_t next_allocation_to_fail(size_t failed);
+
+// What this thread has mapped, less what it has unmapped.
+size_t mapped_bytes(void);
 
 // A seeded generator for property tests.
 static inline uint64_t random_next(uint64_t *seed) {
