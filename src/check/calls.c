@@ -295,7 +295,7 @@ static bool is_helper(const Walk *walk, const Call *call) {
         return false;
     // Recursion cannot be unrolled, but a summary does for a helper that keeps the stack.
     if (!call->summary->loses_stack &&
-        (walk->nesting >= MAX_HELPER_DEPTH / 2 || ab_walk_is_inside(walk, call->index)))
+        (walk->nesting >= MAX_HELPER_DEPTH / 2 || call->subject->is_active))
         return false;
     // Code that takes a local address only to go there is passing a continuation.
     if (call->is_computed && !call->routine->is_global && !call->subject->is_stored &&

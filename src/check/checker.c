@@ -66,6 +66,7 @@ static bool has_errors(const Examination *exam) {
 static void examine(Examination exam, const BinaryFile *file, uint32_t member,
                     Reporting *reporting) {
     ab_arena_reset(exam.arena);
+    ab_arena_reset(exam.body_arena);
     Binary *binary = ab_binary_open(file, member);
     ab_defer(ab_binary_close, binary);
     Program *program = ab_program_find(binary, WITH_HANDLERS, NULL);
@@ -131,7 +132,8 @@ const abide_report *abide_check_file(abide_checker *checker, const char *path) {
         return NULL;
     BinaryFile *file = ab_binary_file_open(path);
     ab_defer(ab_binary_file_close, file);
-    Examination exam = {checker, ab_temporary_arena(), .scratch = ab_temporary_arena()};
+    Examination exam = {checker, ab_temporary_arena(), .scratch = ab_temporary_arena(),
+                        .body_arena = ab_temporary_arena()};
     for (size_t i = 0; i < AB_COUNT(exam.helper_arenas); i++)
         exam.helper_arenas[i] = ab_temporary_arena();
     Reporting made = {0};

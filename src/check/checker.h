@@ -88,12 +88,15 @@ typedef enum Standing {
     STANDING_HELPER,
 } Standing;
 
+typedef AB_ARRAY(struct Body *) Bodies;
+
 // A routine under examination.
 typedef struct Subject {
     const Contract *contract;
     const Contract *calls;      // for callees that have no convention of their own
     const Placement *placement; // NULL without a prototype
     Summary summary;
+    struct Body *body; // while it is kept as a helper's
     Breaches breaches;
     const Neighbour *neighbour; // or NULL
     CallerSaves saves;          // for an import
@@ -107,6 +110,7 @@ typedef struct Subject {
     bool is_noreturn;
     bool is_stored;       // data holds its address
     bool is_continuation; // code takes its address, and is seen to jump there
+    bool is_active;       // it is being followed
     bool is_followed;     // in some caller's context
     bool takes_helpers;   // it takes the address of a local routine that is faulty by itself
     bool met_open_callee;
@@ -125,6 +129,10 @@ typedef struct Examination {
     bool may_mix;          // nobody has said that no function here keeps that one instead
     ConventionNotes *notes;
     Translator *translator;
+    // Neighbours call the same helpers, so those are kept until they have too many instructions.
+    Arena *body_arena;
+    Bodies helper_bodies;
+    uint32_t helper_size;
     DebugInfo *debug;
     Subject *subjects;         // by routine
     Neighbourhood *neighbours; // NULL unless the file is an archive

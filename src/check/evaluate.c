@@ -34,22 +34,36 @@ static Fact watch_assignment(Walk *walk, uint32_t variable, Fact fact) {
     return fact;
 }
 
-void ab_assign(Walk *walk, IlRef to, Fact fact) {
+static void assign_variable(Walk *walk, uint32_t variable, Fact fact) {
+    if (ab_variables_have(&walk->contract->watched, variable))
+        fact = watch_assignment(walk, variable, fact);
+    Fact *cell = ab_cell(walk, variable);
+    *cell = fact;
+    if (!fact.junk || fact.why < JUNK_AFTER_CALL)
+        cell->origin = walk->instruction->address;
+    cell->flags &= (FACT_IS_FETCHED | FACT_IS_CHOSEN | (fact.junk ? FACT_IS_MIXED : 0U)) & 0x3fU;
+    if (ab_fact_on_stack(fact) && variable != walk->contract->stack_pointer &&
+        variable != walk->contract->frame_pointer)
+        cell->flags |= FACT_IS_POINTER;
+}
+
+// Nothing is known of most values, and this is the whole of their cost.
+static inline void assign(Walk *walk, IlRef to, Fact fact) {
     const uint32_t index = ab_il_index(to);
     if (!ab_il_is_global(to)) {
         walk->body->temps[index] = fact;
         walk->body->temp_visits[index] = to == IL_NONE ? 0 : walk->visit;
-        return;
+    } else if (fact.kind || fact.junk || ab_variables_have(&walk->contract->watched, index)) {
+        assign_variable(walk, index, fact);
+    } else {
+        *ab_cell(walk, index) = (Fact){.flags = fact.flags & (FACT_IS_FETCHED | FACT_IS_CHOSEN),
+                                       .zeros = fact.zeros,
+                                       .origin = walk->instruction->address};
     }
-    if (ab_variables_have(&walk->contract->watched, index))
-        fact = watch_assignment(walk, index, fact);
-    if (!fact.junk || fact.why < JUNK_AFTER_CALL)
-        fact.origin = walk->instruction->address;
-    fact.flags &= (FACT_IS_FETCHED | FACT_IS_CHOSEN | (fact.junk ? FACT_IS_MIXED : 0U)) & 0x3fU;
-    if (ab_fact_on_stack(fact) && index != walk->contract->stack_pointer &&
-        index != walk->contract->frame_pointer)
-        fact.flags |= FACT_IS_POINTER;
-    *ab_cell(walk, index) = fact;
+}
+
+void ab_assign(Walk *walk, IlRef to, Fact fact) {
+    assign(walk, to, fact);
 }
 
 // ---- Arithmetic ----
@@ -168,8 +182,13 @@ static IlRef tested_register(const Walk *walk, const IlInstr *comparison) {
 }
 
 static void compute(Walk *walk, const IlInstr *instr) {
-    const Fact operands[3] = {ab_fact_of(walk, instr->args[0]), ab_fact_of(walk, instr->args[1]),
-                              ab_fact_of(walk, instr->args[2])};
+    Fact operands[3] = {0};
+    for (uint32_t i = 0; i < ab_il_ops[instr->op].arity; i++)
+        operands[i] = ab_fact_of(walk, instr->args[i]);
+    if (instr->op == IL_COPY && instr->class_of == IL_L && !operands[0].junk) {
+        assign(walk, instr->to, operands[0]);
+        return;
+    }
     Fact result = computed(walk, instr, operands);
     if (ab_il_class_bytes(instr->class_of) == 4)
         result = narrowed(result, 4);
@@ -184,7 +203,7 @@ static void compute(Walk *walk, const IlInstr *instr) {
     walk->has_realigned |= (instr->op == IL_AND || instr->op == IL_SHL) &&
                            instr->to == ab_il_global_ref(walk->contract->stack_pointer) &&
                            result.zeros >= walk->contract->stack_zeros;
-    ab_assign(walk, instr->to, result);
+    assign(walk, instr->to, result);
 }
 
 // ---- Opaque operations ----
@@ -226,18 +245,19 @@ static void evaluate_opaque(Walk *walk, const IlInstr *instr) {
     }
     const IlRefs writes = ab_il_results(function, instr);
     ab_use_opaquely(walk, instr);
-    const Fact loaded = access_opaquely(walk, instr, ab_il_uses(function, instr));
+    const Fact loaded =
+        instr->flags ? access_opaquely(walk, instr, ab_il_uses(function, instr)) : (Fact){0};
     const Fact written = {.flags = instr->flags & IL_READS_MEMORY ? FACT_IS_FETCHED : 0};
     const IlRef direction = ab_il_global_ref(walk->contract->direction);
     for (uint32_t i = 0; i < writes.count; i++)
-        ab_assign(walk, writes.items[i],
-                  writes.items[i] == direction ? ab_direction_in(walk, loaded) : written);
+        assign(walk, writes.items[i],
+               writes.items[i] == direction ? ab_direction_in(walk, loaded) : written);
 }
 
 void ab_evaluate(Walk *walk, const IlInstr *instr) {
     if (ab_il_is(instr->op, IL_LOADING))
-        ab_assign(walk, instr->to,
-                  ab_load_fact(walk, ab_fact_of(walk, instr->args[0]), ab_il_access_bytes(instr)));
+        assign(walk, instr->to,
+               ab_load_fact(walk, ab_fact_of(walk, instr->args[0]), ab_il_access_bytes(instr)));
     else if (ab_il_is(instr->op, IL_STORING))
         ab_store_fact(walk, ab_fact_of(walk, instr->args[1]), ab_il_access_bytes(instr),
                       ab_fact_of(walk, instr->args[0]));

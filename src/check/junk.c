@@ -175,13 +175,12 @@ void ab_use_opaquely(Walk *walk, const IlInstr *instr) {
     const IlRefs reads = ab_il_uses(function, instr), writes = ab_il_results(function, instr);
     for (uint32_t i = 0; i < reads.count; i++) {
         const IlRef read = reads.items[i];
-        const Fact fact = ab_fact_of(walk, read);
-        if (fact.junk != ALL_BYTES || !ab_il_is_global(read))
+        if (!ab_il_is_global(read) || ab_cell(walk, ab_il_index(read))->junk != ALL_BYTES)
             continue;
         if (ab_variable_is_of(walk->contract, ab_il_index(read), CLASS_INTEGER)
                 ? !ab_refs_include(writes, read)
                 : is_arithmetic(function->opaque_names.items[instr->detail]) &&
                       !is_masked(walk, reads))
-            ab_use(walk, fact, ALL_BYTES);
+            ab_use(walk, ab_fact_of(walk, read), ALL_BYTES);
     }
 }

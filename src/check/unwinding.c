@@ -1,13 +1,24 @@
 // Compares what the unwind data says of the frame with what the code has made of it.
 #include "check/walk.h"
 
+#include "binary/sorted.h"
+
 // NULL where there is no row that an unwinder would go by.
 static const FrameRow *row_at(Walk *walk, Address address) {
     const Binary *binary = walk->exam->binary;
     if (!walk->range || address < walk->range->start || address >= walk->range->end) {
-        walk->range = ab_unwind_range_at(binary, address);
-        if (!walk->range)
+        walk->range = NULL;
+        if (address >= walk->gap.start && address < walk->gap.end)
             return NULL;
+        walk->range = ab_unwind_range_at(binary, address);
+        if (!walk->range) {
+            const uint32_t before = AB_COUNT_UP_TO(binary->unwind_ranges, start, address);
+            walk->gap = (AddressRange){before ? binary->unwind_ranges.items[before - 1].end : 0,
+                                       before < binary->unwind_ranges.count
+                                           ? binary->unwind_ranges.items[before].start
+                                           : UINT32_MAX};
+            return NULL;
+        }
         uint32_t known = ab_map_find(&walk->rows_of, walk->range->start);
         if (known == NO_INDEX) {
             known = walk->all_rows.count;

@@ -4,6 +4,7 @@
 
 #include "il/dataflow.h"
 
+enum { MAX_KEPT_INSTRS = 1 << 15 };
 enum { MAX_ARRIVALS = 4, STEPS_PER_INSTR = 200, STEPS_FOR_HELPERS = 4 << 20 };
 
 Breach *ab_breach(Walk *walk, CheckRule rule, uint32_t variable, const char *format, ...) {
@@ -33,15 +34,11 @@ static void note_variables(VariableSet *set, const IlRef *refs, uint32_t count) 
             ab_variables_add(set, ab_il_index(refs[i]));
 }
 
-static Body *body_of(Walk *walk, uint32_t routine) {
-    for (uint32_t i = 0; i < walk->bodies.count; i++)
-        if (walk->bodies.items[i]->index == routine)
-            return walk->bodies.items[i];
-    Arena *arena = walk->arena;
-    const IlFunction *function = ab_translate(walk->exam->translator, arena, routine);
+static Body *new_body(const Examination *exam, Arena *arena, uint32_t routine) {
+    const IlFunction *function = ab_translate(exam->translator, arena, routine);
     Body *body = AB_NEW(arena, Body);
     *body = (Body){routine,
-                   &walk->exam->program->routines.items[routine],
+                   ab_routine_of(exam, routine),
                    function,
                    ab_cfg_of_function(arena, function),
                    .temps = ab_alloc_raw(arena, function->temps.count * sizeof(Fact)),
@@ -54,8 +51,27 @@ static Body *body_of(Walk *walk, uint32_t routine) {
         note_variables(&body->mentioned, &instr->to, 1);
     }
     note_variables(&body->mentioned, function->operands.items, function->operands.count);
-    AB_PUSH(arena, &walk->bodies, body);
     return body;
+}
+
+static Body *helper_body(Examination *exam, uint32_t routine) {
+    Subject *subject = &exam->subjects[routine];
+    if (!subject->body) {
+        subject->body = new_body(exam, exam->body_arena, routine);
+        exam->helper_size += subject->body->function->instrs.count;
+        AB_PUSH(exam->body_arena, &exam->helper_bodies, subject->body);
+    }
+    return subject->body;
+}
+
+static void forget_old_helpers(Examination *exam) {
+    if (exam->helper_size < MAX_KEPT_INSTRS)
+        return;
+    for (uint32_t i = 0; i < exam->helper_bodies.count; i++)
+        exam->subjects[exam->helper_bodies.items[i]->index].body = NULL;
+    exam->helper_bodies = (Bodies){0};
+    exam->helper_size = 0;
+    ab_arena_reset(exam->body_arena);
 }
 
 // ---- Blocks ----
@@ -210,7 +226,7 @@ static void visit(Solver *solver, uint32_t block, Arrival *arrival) {
     arrival->breaches.count = 0;
     walk->block = block;
     walk->breaches = &arrival->breaches;
-    walk->visit = ++walk->visit_count;
+    walk->visit = ++solver->body->visit_count;
     walk->steps_left -= function->blocks.items[block].count;
     uint32_t origin = UINT32_MAX;
     IL_EACH_INSTR (instr, function, block) {
@@ -274,23 +290,16 @@ static void solve(Walk *walk, Arena *arena, Body *body, Breaches *all) {
                      ab_worklist_new(arena, &body->cfg, FLOW_FORWARD),
                      .tests = walk->tests && walk->nesting == 0 ? walk->tests->blocks : NULL};
     walk->body = body;
-    body->is_active = true;
+    walk->exam->subjects[body->index].is_active = true;
     arrive(&solver, 0, 0);
     for (uint32_t block; walk->steps_left > 0 && !walk->must_restart &&
                          (block = ab_worklist_take(&solver.list)) != NO_NODE;)
         for (Arrival *arrival = solver.arrivals[block]; arrival; arrival = arrival->next)
             if (arrival->is_waiting)
                 visit(&solver, block, arrival);
-    body->is_active = false;
+    walk->exam->subjects[body->index].is_active = false;
     if (walk->steps_left > 0 && !walk->must_restart)
         gather(&solver, all);
-}
-
-bool ab_walk_is_inside(const Walk *walk, uint32_t routine) {
-    for (uint32_t i = 0; i < walk->bodies.count; i++)
-        if (walk->bodies.items[i]->index == routine)
-            return walk->bodies.items[i]->is_active;
-    return false;
 }
 
 void ab_forget_flags(Walk *walk, uint8_t but_for) {
@@ -301,12 +310,12 @@ void ab_forget_flags(Walk *walk, uint8_t but_for) {
 }
 
 void ab_walk_helper(Walk *walk, uint32_t routine) {
-    Body *body = body_of(walk, routine);
-    if (body->is_active || walk->nesting == MAX_HELPER_DEPTH) {
+    if (walk->exam->subjects[routine].is_active || walk->nesting == MAX_HELPER_DEPTH) {
         ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE,
                   "helpers with conventions of their own are recursive, or nest too deeply");
         return;
     }
+    Body *body = helper_body(walk->exam, routine);
     if (!ab_walk_follows(walk, &body->mentioned))
         return;
     Body *const caller = walk->body;
@@ -391,7 +400,6 @@ static void rule_out_paths(const Walk *start, Body *body, Breaches *breaches, Su
     for (uint32_t i = 0; i < groups.count && ab_count_errors(breaches) > 0; i++) {
         Walk walk = *start;
         walk.tests = &groups.items[i];
-        memset(body->temp_visits, 0, body->function->temps.count * sizeof(uint32_t));
         Breaches fewer = walk_body(&walk, body);
         if (walk.steps_left <= 0 || ab_count_errors(&fewer) >= ab_count_errors(breaches))
             continue;
@@ -409,7 +417,8 @@ Breaches ab_walk_routine(Examination *exam, uint32_t routine, const Contract *co
     Subject *subject = &exam->subjects[routine];
     Walk start = {exam, exam->scratch, subject, contract,
                   .placement = contract == subject->contract ? subject->placement : NULL};
-    Body *body = body_of(&start, routine);
+    forget_old_helpers(exam);
+    Body *body = new_body(exam, exam->scratch, routine);
     Walk walk = start;
     Breaches breaches = walk_body(&walk, body);
     *summary = walk.summary;

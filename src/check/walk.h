@@ -18,7 +18,7 @@ typedef struct Body {
     VariableSet mentioned;
     Fact *temps;
     uint32_t *temp_visits; // a temporary's fact holds only in the visit that assigned it
-    bool is_active;
+    uint32_t visit_count;
 } Body;
 
 // Which of a group of tests a path has met, and which of those held: see check/conditions.h.
@@ -52,7 +52,6 @@ typedef struct Walk {
     const Contract *contract;
     const Placement *placement; // or NULL
     Summary summary;
-    AB_ARRAY(Body *) bodies;
     const TestGroup *tests; // of the routine itself, or NULL
 
     // Only the variables that matter have cells. If more turn out to, the walk starts again.
@@ -77,7 +76,6 @@ typedef struct Walk {
     Accesses accesses;
     const MachineInstruction *last_push; // or NULL
     uint32_t visit;
-    uint32_t visit_count;
     uint32_t nesting; // of bodies
     uint32_t depth;   // of calls to helpers
     // By depth.
@@ -89,6 +87,7 @@ typedef struct Walk {
     AB_ARRAY(FrameRows) all_rows;
     AddressMap rows_of;
     const UnwindRange *range; // the one last met, or NULL
+    AddressRange gap;         // the last that was met between ranges
     FrameRows rows;
     const FrameRow *row;
 } Walk;
@@ -106,8 +105,6 @@ void ab_walk_helper(Walk *walk, uint32_t routine);
 // The IL assigns a condition flag only where it is known to be read, so across a call the others
 // are stale.
 void ab_forget_flags(Walk *walk, uint8_t but_for);
-
-bool ab_walk_is_inside(const Walk *walk, uint32_t routine);
 
 // Makes sure that these have cells, and says whether they had.
 bool ab_walk_follows(Walk *walk, const VariableSet *variables);

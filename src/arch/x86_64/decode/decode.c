@@ -146,6 +146,29 @@ static void keep_operands(Shape *shape, Decoded *decoded, const FullyDecoded *fu
         decoded->traits |= DECODED_COMPLEX;
 }
 
+static bool is_whole_vector(const ZydisDecodedOperand *operand) {
+    return ab_x64_is_vector((DecodedOperand){ab_x64_register_of(operand->reg.value), 0}) &&
+           operand->size == ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+}
+
+static bool works_on_whole_vectors(const FullyDecoded *full) {
+    const ZydisDecodedInstruction *info = &full->info;
+    const ZydisDecodedOperand *operands = full->operands;
+    if (info->operand_count != info->operand_count_visible || info->operand_count < 2 ||
+        operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER || !is_whole_vector(operands) ||
+        (operands[0].actions & ~(unsigned)ZYDIS_OPERAND_ACTION_READ) !=
+            ZYDIS_OPERAND_ACTION_WRITE ||
+        info->meta.isa_set == ZYDIS_ISA_SET_SSE4A)
+        return false;
+    for (const ZydisDecodedOperand *each = operands + 1; each < operands + info->operand_count;
+         each++)
+        if (each->encoding != ZYDIS_OPERAND_ENCODING_MASK &&
+            (each->actions != ZYDIS_OPERAND_ACTION_READ ||
+             (each->type == ZYDIS_OPERAND_TYPE_REGISTER && !is_whole_vector(each))))
+            return false;
+    return true;
+}
+
 static uint8_t flags_of(ZydisAccessedFlagsMask mask) {
     return (uint8_t)((mask & ZYDIS_CPUFLAG_CF ? FLAG_CARRY : 0) |
                      (mask & ZYDIS_CPUFLAG_ZF ? FLAG_ZERO : 0) |
@@ -284,6 +307,10 @@ static void make_shape(Shape *shape, const FullyDecoded *full) {
         (Decoded){(uint16_t)info->mnemonic, traits_of(info), X64_ABSENT, .index = X64_ABSENT};
     keep_flags(&shape->instruction, info);
     keep_operands(shape, decoded, full);
+    if (!(decoded->traits & DECODED_COMPLEX) && works_on_whole_vectors(full)) {
+        decoded->has_whole_vectors = true;
+        decoded->reads_destination = (full->operands[0].actions & ZYDIS_OPERAND_ACTION_READ) != 0;
+    }
 }
 
 // ---- From a shape to an instruction ----

@@ -71,7 +71,9 @@ typedef struct __attribute__((may_alias)) Decoded {
     unsigned scale_shift : 2;
     unsigned displacement_meaning : 2;
     unsigned immediate_meaning : 2;
-    DecodedOperand operands[3]; // a fourth can only be the immediate
+    unsigned has_whole_vectors : 1; // it only computes one from others, and perhaps from memory
+    unsigned reads_destination : 1; // of such an instruction
+    DecodedOperand operands[3];     // a fourth can only be the immediate
     int32_t displacement;
     int32_t immediate;
 } Decoded;

@@ -207,7 +207,28 @@ static void finish_with_x87_push(Effects *e) {
             ab_set(t, top + depth, IL_L, results[depth]);
 }
 
+// Most vector code is of this kind, which needs no second decoding.
+static void translate_whole_vectors(X64Translation *x) {
+    Translation *t = x->t;
+    const DecodedOperand *operands = x->decoded->operands;
+    Opaque opaque;
+    ab_opaque_start(&opaque);
+    for (uint32_t i = !x->decoded->reads_destination; i < AB_COUNT(x->decoded->operands); i++)
+        if (operands[i].what == X64_IN_MEMORY)
+            ab_opaque_accesses(t, &opaque, IL_READS_MEMORY, ab_x64_address(x), operands[i].size);
+        else if (ab_x64_is_vector(operands[i]))
+            ab_opaque_reads(&opaque, ab_x64_variable(operands[i].what),
+                            AB_MIN(operands[i].size / 8U, t->vector_lanes));
+    ab_opaque_writes(&opaque, ab_x64_variable(operands[0].what), operands[0].size / 8U);
+    ab_opaque_finish(t, &opaque, ZydisMnemonicGetString(x->decoded->mnemonic));
+    ab_x64_finish_vector_write(x, operands[0].what, operands[0].size);
+}
+
 void ab_x64_translate_opaque(X64Translation *x) {
+    if (x->decoded->has_whole_vectors) {
+        translate_whole_vectors(x);
+        return;
+    }
     Translation *t = x->t;
     const FullyDecoded *full = ab_x64_recall(t);
     Effects e;
