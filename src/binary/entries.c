@@ -205,7 +205,6 @@ static Likeness likeness_of(const Routine *routine) {
 }
 
 void ab_look_into_pointer(Finder *finder, Address address) {
-    bool is_resumed = false;
     if (!ab_set_has(&finder->entries, address)) {
         if (ab_set_has(&finder->no_entries, address) || is_surely_no_entry(finder, address) ||
             ab_through_stubs(finder->binary, address) != address)
@@ -213,16 +212,15 @@ void ab_look_into_pointer(Finder *finder, Address address) {
         Routine trial = {.entry = address};
         ab_trace(finder, &trial);
         const Likeness likeness = likeness_of(&trial);
-        is_resumed = likeness == LIKE_CONTINUATION;
-        ab_arena_reset(finder->scratch);
         if (likeness == LIKE_DATA) {
+            ab_arena_reset(finder->scratch);
             ab_set_add(&finder->no_entries, address);
             return;
         }
+        ab_adopt_routine(finder, &trial, likeness == LIKE_CONTINUATION);
     } else if (ab_set_has(&finder->labels, address) && !ab_is_certain_entry(finder, address)) {
         return;
     }
     const uint32_t index = ab_add_routine(finder, address, false);
     ab_finder_routine(finder, index)->is_address_taken = true;
-    finder->states.items[index].is_resumed |= is_resumed;
 }

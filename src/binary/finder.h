@@ -69,6 +69,9 @@ static inline Routine *ab_finder_routine(const Finder *finder, uint32_t index) {
 // Finds the routine at `entry`, or adds it to be traced.
 uint32_t ab_add_routine(Finder *finder, Address entry, bool is_doubtful);
 
+// Adds a routine that has been traced on trial, and resets the scratch arena.
+void ab_adopt_routine(Finder *finder, const Routine *trial, bool is_resumed);
+
 // Adds those that the file states, and notes the pointers in its data.
 void ab_add_stated_routines(Finder *finder);
 

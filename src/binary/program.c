@@ -148,13 +148,29 @@ static void keep_routine(Finder *finder, uint32_t index, Routine traced) {
     ab_arena_reset(finder->scratch);
 }
 
+void ab_adopt_routine(Finder *finder, const Routine *trial, bool is_resumed) {
+    const uint32_t index = ab_add_routine(finder, trial->entry, false);
+    Routine routine = *ab_finder_routine(finder, index);
+    routine.problem = trial->problem;
+    routine.problem_at = trial->problem_at;
+    routine.instructions = trial->instructions;
+    routine.instruction_count = trial->instruction_count;
+    routine.entry_index = trial->entry_index;
+    routine.tables = trial->tables;
+    routine.has_handlers = trial->has_handlers;
+    finder->states.items[index].is_pending = false;
+    finder->states.items[index].is_resumed = is_resumed;
+    keep_routine(finder, index, routine);
+}
+
 static void trace_pending(Finder *finder, const Progress *progress, uint64_t total) {
     uint64_t done = 0;
     for (uint32_t traced = 1; finder->pending.count > 0; traced++) {
         const uint32_t index = finder->pending.items[--finder->pending.count];
         RoutineState *state = &finder->states.items[index];
+        const bool is_wanted = state->is_pending && !(state->is_doubtful && state->is_absorbed);
         state->is_pending = false;
-        if (state->is_doubtful && state->is_absorbed)
+        if (!is_wanted)
             continue;
         Routine routine = *ab_finder_routine(finder, index);
         ab_trace(finder, &routine);
