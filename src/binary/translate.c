@@ -303,6 +303,7 @@ static bool transfer(Translation *t, const uint32_t *block_of) {
     case FLOW_NEXT: return true;
     case FLOW_CALL:
     case FLOW_INDIRECT_CALL:
+        t->raised_in = 0;
         ab_il_call(&t->b, IL_CALL, NULL, callee_value(t), NULL, NULL);
         if (!ends_if_taken(t))
             return true;

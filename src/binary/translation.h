@@ -24,6 +24,9 @@ struct Translation {
     IlRef condition;
     IlRef destination;
 
+    uint32_t raised_state;
+    uint32_t raised_in; // a block, or 0
+
     uint64_t address_shift; // from an Address to a link-time address
 
     // For flags.c, by instruction: the flags that are live before and after it, and the answer to
@@ -121,6 +124,14 @@ static inline void ab_set(Translation *t, uint32_t variable, IlClass class_of, I
     } else {
         ab_il_assign(&t->b, ab_variable(variable), IL_COPY, class_of, value, IL_NONE);
     }
+}
+
+// Assigns a state, unless it was the last to be raised, in this block and since any call.
+static inline void ab_set_state(Translation *t, uint32_t variable, bool is_raised) {
+    if (!is_raised || t->raised_state != variable || t->raised_in != t->b.block)
+        ab_set(t, variable, IL_W, ab_il_small(is_raised));
+    t->raised_state = variable;
+    t->raised_in = is_raised ? t->b.block : 0;
 }
 
 // Loads 1, 2, 4 or 8 bytes, extended to fill `class_of`.

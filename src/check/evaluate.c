@@ -181,14 +181,10 @@ static IlRef tested_register(const Walk *walk, const IlInstr *comparison) {
     return ab_il_is_global(tested) ? tested : IL_NONE;
 }
 
-static void compute(Walk *walk, const IlInstr *instr) {
+__attribute__((noinline)) static void compute(Walk *walk, const IlInstr *instr) {
     Fact operands[3] = {0};
     for (uint32_t i = 0; i < ab_il_ops[instr->op].arity; i++)
         operands[i] = ab_fact_of(walk, instr->args[i]);
-    if (instr->op == IL_COPY && instr->class_of == IL_L && !operands[0].junk) {
-        assign(walk, instr->to, operands[0]);
-        return;
-    }
     Fact result = computed(walk, instr, operands);
     if (ab_il_class_bytes(instr->class_of) == 4)
         result = narrowed(result, 4);
@@ -237,7 +233,7 @@ static Fact access_opaquely(Walk *walk, const IlInstr *instr, IlRefs reads) {
     return loaded;
 }
 
-static void evaluate_opaque(Walk *walk, const IlInstr *instr) {
+__attribute__((noinline)) static void evaluate_opaque(Walk *walk, const IlInstr *instr) {
     const IlFunction *function = walk->body->function;
     if (ab_is_opaque(function, instr, ab_signing_name)) {
         ab_follow_signing(walk, instr);
@@ -263,6 +259,9 @@ void ab_evaluate(Walk *walk, const IlInstr *instr) {
                       ab_fact_of(walk, instr->args[0]));
     else if (instr->op == IL_OPAQUE)
         evaluate_opaque(walk, instr);
+    else if (instr->op == IL_COPY && instr->class_of == IL_L &&
+             !ab_fact_of(walk, instr->args[0]).junk)
+        assign(walk, instr->to, ab_fact_of(walk, instr->args[0]));
     else if (instr->op != IL_NOP)
         compute(walk, instr);
 }

@@ -125,7 +125,7 @@ static inline Fact ab_stack_pointer(const Walk *walk) {
     return *ab_cell(walk, walk->contract->stack_pointer);
 }
 
-static inline Fact ab_fact_of(const Walk *walk, IlRef ref) {
+__attribute__((always_inline)) static inline Fact ab_fact_of(const Walk *walk, IlRef ref) {
     const uint32_t index = ab_il_index(ref);
     if (ab_il_is_global(ref))
         return *ab_cell(walk, index);

@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "cli/check.h"
+#include "cli/heap.h"
 #include "cli/nstar.h"
 
 #include <stdio.h>
@@ -145,6 +146,7 @@ static void print_json(json_t *json) {
 }
 
 static int run(Command *command) {
+    cli_prepare_heap();
     Request request = {0};
     Outcome outcome = {.arena = command->arena};
     abide_check_options given = {0};

@@ -1,4 +1,4 @@
-// Tunes the process's heap for compiling or lifting, which the library may not do for its host.
+// Tunes the process's heap for a large job, which the library may not do for its host.
 #ifndef ABIDE_CLI_HEAP_H
 #define ABIDE_CLI_HEAP_H
 

@@ -138,7 +138,7 @@ static void translate(Translation *t, const MachineInstruction *instruction) {
         !(ab_x64_translate_vector(&x) || ab_x64_translate_packed(&x)))
         ab_x64_translate_opaque(&x);
     if (uses_mmx(x.decoded))
-        ab_set(t, X64_MMX_STATE, IL_W, ab_il_small(1));
+        ab_set_state(t, X64_MMX_STATE, true);
 }
 
 // Zydis writes a place as its Address, which is then replaced by its name.

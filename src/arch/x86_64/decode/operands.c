@@ -117,7 +117,7 @@ void ab_x64_finish_vector_write(X64Translation *x, uint32_t reg, uint32_t size) 
     for (uint32_t lane = AB_MAX(size, 16) / 8; lane < t->vector_lanes; lane++)
         ab_set(t, ab_x64_variable(reg) + lane, IL_L, ab_il_small(0));
     if (size > 16 && reg < X64_XMM0 + 16)
-        ab_set(t, X64_AVX_STATE, IL_W, ab_il_small(1));
+        ab_set_state(t, X64_AVX_STATE, true);
 }
 
 void ab_x64_give_vector(X64Translation *x, Vector value) {

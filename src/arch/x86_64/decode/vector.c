@@ -11,6 +11,21 @@ static void write_scalar(X64Translation *x, uint32_t size, IlRef bits) {
 
 // ---- Moves ----
 
+// A load goes straight to each lane, which makes for less IL.
+static void move_whole(X64Translation *x) {
+    Translation *t = x->t;
+    const DecodedOperand to = x->decoded->operands[0], from = x->decoded->operands[1];
+    if (from.what != X64_IN_MEMORY) {
+        ab_x64_give_vector(x, ab_x64_read_vector(x, from));
+        return;
+    }
+    const IlRef address = ab_x64_address(x);
+    for (uint32_t lane = 0; lane < to.size / 8U; lane++)
+        ab_set(t, ab_x64_variable(to.what) + lane, IL_L,
+               ab_load(t, IL_L, ab_offset(t, address, lane * 8), 8, false));
+    ab_x64_finish_vector_write(x, to.what, to.size);
+}
+
 // movd and movq, and the loads and stores of movss and movsd.
 static void move_low(X64Translation *x, uint32_t size) {
     DecodedOperand from = x->decoded->operands[1];
@@ -92,7 +107,7 @@ static void zero_upper(Translation *t, uint32_t first_lane) {
     for (uint32_t reg = X64_XMM0; reg < X64_XMM0 + 16; reg++)
         for (uint32_t lane = first_lane; lane < t->vector_lanes; lane++)
             ab_set(t, ab_x64_variable(reg) + lane, IL_L, ab_il_small(0));
-    ab_set(t, X64_AVX_STATE, IL_W, ab_il_small(0));
+    ab_set_state(t, X64_AVX_STATE, false);
 }
 
 static bool translate_move(X64Translation *x) {
@@ -103,7 +118,7 @@ static bool translate_move(X64Translation *x) {
     case X64_OR_VEX(MOVNTDQ): case X64_OR_VEX(MOVNTDQA): case X64_OR_VEX(MOVNTPS): case X64_OR_VEX(MOVNTPD):
     case X64_IS(VMOVDQA32): case X64_IS(VMOVDQA64): case X64_IS(VMOVDQU8): case X64_IS(VMOVDQU16):
     case X64_IS(VMOVDQU32): case X64_IS(VMOVDQU64):
-        ab_x64_give_vector(x, ab_x64_read_vector(x, x->decoded->operands[1]));
+        move_whole(x);
         break;
     case X64_OR_VEX(MOVD): case X64_IS(KMOVD): move_low(x, 4); break;
     case X64_OR_VEX(MOVQ): case X64_IS(KMOVQ): case X64_IS(MOVQ2DQ): case X64_IS(MOVDQ2Q): move_low(x, 8); break;
@@ -137,7 +152,7 @@ static bool translate_move(X64Translation *x) {
     case X64_OR_VEX(PEXTRQ): extract_element(x, 8); break;
     case X64_IS(VZEROUPPER): zero_upper(x->t, 2); break;
     case X64_IS(VZEROALL): zero_upper(x->t, 0); break;
-    case X64_IS(EMMS): case X64_IS(FEMMS): ab_set(x->t, X64_MMX_STATE, IL_W, ab_il_small(0)); break;
+    case X64_IS(EMMS): case X64_IS(FEMMS): ab_set_state(x->t, X64_MMX_STATE, false); break;
     default: return false;
     }
     // clang-format on
