@@ -229,6 +229,7 @@ void ab_read_jump_table(Jump *jump, const Term *found) {
         note_table(jump, (JumpTable){.bytes = {entry_at(term, entries.first),
                                                entry_at(term, entries.end - 1) + term->width},
                                      .anchor = (Address)term->constant,
+                                     .is_guarded = bound.is_guarded,
                                      .is_bounded = bound.is_guarded || is_logarithm});
         jump->is_partial |= entries.name_routines;
     } else if (entries.name_routines || (!term->has_address && term->width == 8)) {

@@ -20,7 +20,8 @@ typedef struct JumpTable {
     AddressRange bytes; // of the table; empty if the targets came from the code
     Address anchor;     // what the entries count from, or NO_ADDRESS if they are pointers
     bool is_mixed;      // different paths bring tables with different anchors
-    bool is_bounded;    // a comparison guards the index; otherwise the table's end is inferred
+    bool is_guarded;    // by a comparison of the index
+    bool is_bounded; // by that or by how the index is made; otherwise the table's end is inferred
 } JumpTable;
 
 typedef struct Routine {

@@ -107,14 +107,18 @@ void ab_mark_signing(Translation *t, SigningStep step, IlRef pointer, uint32_t k
 // ---- Opaque operations ----
 
 static void add_variables(IlRef *refs, uint32_t *count, uint32_t first, uint32_t how_many) {
-    const uint32_t known = *count;
+    uint32_t total = *count, known = 0; // none beyond that many is one of these
+    for (uint32_t i = 0; i < *count; i++)
+        if (ab_il_is_global(refs[i]) && ab_il_index(refs[i]) - first < how_many)
+            known = i + 1;
     for (uint32_t variable = first; variable < first + how_many; variable++) {
         uint32_t i = 0;
         while (i < known && refs[i] != ab_variable(variable))
             i++;
-        if (i == known && *count < MAX_OPAQUE_OPERANDS)
-            refs[(*count)++] = ab_variable(variable);
+        if (i == known && total < MAX_OPAQUE_OPERANDS)
+            refs[total++] = ab_variable(variable);
     }
+    *count = total;
 }
 
 void ab_opaque_reads(Opaque *opaque, uint32_t first, uint32_t count) {

@@ -299,7 +299,9 @@ static bool is_helper(const Walk *walk, const Call *call) {
         return false;
     // Code that takes a local address only to go there is passing a continuation.
     if (call->is_computed && !call->routine->is_global && !call->subject->is_stored &&
-        call->subject->standing == STANDING_FAULTY) {
+        (call->subject->standing == STANDING_FAULTY ||
+         (call->is_tail && !call->routine->symbol &&
+          ab_breaks(&call->subject->breaches, CHECK_UNDECIDED, NO_VARIABLE)))) {
         call->subject->is_continuation = true;
         return true;
     }

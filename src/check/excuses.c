@@ -8,8 +8,7 @@
 static void excuse_helper(Examination *exam, uint32_t index) {
     const Routine *routine = ab_routine_of(exam, index);
     Subject *subject = &exam->subjects[index];
-    const bool was_faulty = ab_breaks_convention(&subject->breaches);
-    if (!was_faulty)
+    if (!ab_breaks_convention(&subject->breaches) && !subject->is_continuation)
         return;
     const bool has_own_frame = routine->symbol && subject->is_followed &&
                                !ab_breaks(&subject->breaches, CHECK_STACK_BALANCE, NO_VARIABLE);
@@ -62,10 +61,22 @@ static bool starts_with_frame(const Examination *exam, const Routine *routine) {
 static bool is_inferred_case(const Routine *routine, Address address) {
     for (uint32_t i = 0; i < routine->tables.count; i++) {
         const JumpTable *table = &routine->tables.items[i];
-        for (uint32_t j = 0; !table->is_bounded && j < table->targets.count; j++)
+        if (table->is_guarded)
+            continue;
+        for (uint32_t j = 0; j < table->targets.count; j++)
             if (routine->instructions[table->targets.items[j]].address == address)
                 return true;
     }
+    return false;
+}
+
+// Then which return is its own depends on values that are not followed.
+static bool shares_returns_with_subroutine(const Examination *exam, const Routine *routine,
+                                           const Breaches *breaches) {
+    for (const Breach *each = breaches->items; each < breaches->items + breaches->count; each++)
+        for (uint32_t i = 0; each->rule == CHECK_STACK_BALANCE && i < routine->callees.count; i++)
+            if (ab_instruction_at(ab_routine_of(exam, routine->callees.items[i]), each->at))
+                return ab_breaks(breaches, CHECK_UNDECIDED, NO_VARIABLE);
     return false;
 }
 
@@ -112,6 +123,8 @@ static const char *excuse_for(const Examination *exam, const Routine *routine,
     if (reads_only_in_doubtful_cases(routine, breaches))
         return "a register is unset in one case of a jump table, but the table's end is not "
                "certain";
+    if (shares_returns_with_subroutine(exam, routine, breaches))
+        return "it calls parts of itself, and so shares its returns with them";
     if (summary->saves_context && only_touches(breaches, NULL, &subject->contract->preserved))
         return "it saves its caller's registers for a later switch of context";
     if (known && only_touches(breaches, &known->saves.variables, &known->saves.variables))

@@ -8,7 +8,7 @@ static const FrameRow *row_at(Walk *walk, Address address) {
     const Binary *binary = walk->exam->binary;
     if (!walk->range || address < walk->range->start || address >= walk->range->end) {
         walk->range = NULL;
-        if (address >= walk->gap.start && address < walk->gap.end)
+        if (ab_is_in_gap(walk, address))
             return NULL;
         walk->range = ab_unwind_range_at(binary, address);
         if (!walk->range) {

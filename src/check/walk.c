@@ -195,7 +195,7 @@ static bool begin_instruction(Walk *walk, const IlInstr *instr, bool starts_here
     walk->instruction = ab_machine_origin(walk->body->routine, instr);
     if (!starts_here)
         return true;
-    if (walk->nesting == 0) {
+    if (walk->nesting == 0 && !ab_is_in_gap(walk, walk->instruction->address)) {
         if (ab_has_strayed(walk))
             return false;
         ab_judge_unwind_row(walk);

@@ -207,6 +207,10 @@ void ab_follow_signing(Walk *walk, const IlInstr *instr);
 
 // ---- unwinding.c ----
 
+static inline bool ab_is_in_gap(const Walk *walk, Address address) {
+    return !walk->range && address >= walk->gap.start && address < walk->gap.end;
+}
+
 // Compares the unwind data with the state before the current instruction.
 void ab_judge_unwind_row(Walk *walk);
 
