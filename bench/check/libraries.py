@@ -48,10 +48,9 @@ def main(abide: str, arm64_root: str, member_count: str = "60") -> None:
         show_library(abide, tools, path)
     survey = importlib.import_module("check.mutations").survey
     for tools, path in libraries(arm64_root):
-        if path.endswith(".a"):
-            made, missed = survey(abide, path, tools, int(member_count))
-            print(f"{tools + os.path.basename(path):32} {made - len(missed)} of {made} mutations"
-                  " caught", *missed, sep="; ", flush=True)
+        made, missed = survey(abide, path, tools, int(member_count))
+        print(f"{tools + os.path.basename(path):32} {made - len(missed)} of {made} mutations"
+              " caught", *missed, sep="; ", flush=True)
 
 
 if __name__ == "__main__":

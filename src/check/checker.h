@@ -109,6 +109,7 @@ typedef struct Subject {
     bool is_private;
     bool is_noreturn;
     bool is_stored;       // data holds its address
+    bool is_vouched_for;  // a function that the file describes takes its address
     bool is_continuation; // code takes its address, and is seen to jump there
     bool is_active;       // it is being followed
     bool is_followed;     // in some caller's context

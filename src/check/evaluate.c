@@ -24,7 +24,11 @@ static Fact watch_assignment(Walk *walk, uint32_t variable, Fact fact) {
         ab_use(walk, fact, ALL_BYTES);
         if (fact.kind == FACT_STACK)
             walk->deepest = AB_MIN(walk->deepest, fact.offset);
-        return ab_fact_on_stack(fact) ? fact : new_base(walk, FACT_FLOATING, fact.zeros, 0);
+        if (ab_fact_on_stack(fact))
+            return fact;
+        if (walk->last_miss == walk->instruction)
+            walk->astray_at = walk->instruction->address;
+        return new_base(walk, FACT_FLOATING, ab_fact_zeros(fact), 0);
     }
     if (ab_variables_have(&contract->states, variable))
         return (Fact){.kind = fact.kind == FACT_NUMBER && fact.offset ? FACT_RAISED : FACT_UNKNOWN};
@@ -78,8 +82,8 @@ static Fact displaced(Fact fact, int64_t by) {
         return ab_number_fact(offset);
     if (is_in_image(fact))
         return (Fact){.kind = FACT_INDEXED};
-    if ((fact.kind != FACT_ENTRY && !ab_fact_on_stack(fact)) || offset < -MAX_OFFSET ||
-        offset > MAX_OFFSET)
+    if ((fact.kind != FACT_ENTRY && fact.kind != FACT_EXCESS && !ab_fact_on_stack(fact)) ||
+        offset < -MAX_OFFSET || offset > MAX_OFFSET)
         return with_zeros(AB_MIN(ab_fact_zeros(fact), ab_number_fact(by).zeros));
     return (Fact){fact.kind, .flags = fact.flags & FACT_IS_POINTER, .zeros = fact.zeros,
                   .source = fact.source, .offset = (int32_t)offset};
@@ -94,10 +98,16 @@ static Fact sum(const Walk *walk, Fact x, Fact y, bool subtracts) {
         return sum(walk, y, x, false);
     if (subtracts && ab_fact_on_stack(x) && x.kind == y.kind && x.source == y.source)
         return ab_number_fact((int64_t)x.offset - y.offset);
+    if (y.kind == FACT_EXCESS && subtracts && x.kind == FACT_STACK)
+        return displaced((Fact){FACT_LOWERED, .zeros = y.zeros, .source = y.source},
+                         (int64_t)x.offset - y.offset);
+    if (y.kind == FACT_EXCESS && !subtracts && x.kind == FACT_LOWERED && x.source == y.source)
+        return displaced((Fact){FACT_STACK, .zeros = walk->contract->stack_zeros},
+                         (int64_t)x.offset + y.offset);
     if (!ab_fact_on_stack(x) || ab_fact_on_stack(y))
         return with_zeros(AB_MIN(ab_fact_zeros(x), ab_fact_zeros(y)));
     return new_base(walk, subtracts && x.kind != FACT_FLOATING ? FACT_LOWERED : FACT_FLOATING,
-                    AB_MIN(x.zeros, y.zeros), x.offset);
+                    AB_MIN(x.zeros, ab_fact_zeros(y)), x.offset);
 }
 
 static Fact masked(const Walk *walk, Fact x, Fact y) {
@@ -105,6 +115,12 @@ static Fact masked(const Walk *walk, Fact x, Fact y) {
         return masked(walk, y, x);
     if (x.kind == FACT_NUMBER)
         return ab_number_fact(x.offset & y.offset);
+    // Code may realign the stack by subtracting its low bits, and later add them back.
+    if (x.kind == FACT_STACK && y.kind == FACT_NUMBER && y.offset > 0 &&
+        ab_is_power_of_two((uint64_t)y.offset + 1))
+        return new_base(walk, FACT_EXCESS,
+                        AB_MIN(ab_number_fact(y.offset + INT64_C(1)).zeros, MAX_STACK_ZEROS),
+                        x.offset);
     if (!ab_fact_on_stack(x) || y.kind != FACT_NUMBER || y.offset >= 0)
         return with_zeros(AB_MAX(ab_fact_zeros(x), ab_fact_zeros(y)));
     const uint8_t zeros = AB_MIN(y.zeros, MAX_STACK_ZEROS);

@@ -130,7 +130,7 @@ static const char *excuse_for(const Examination *exam, const Routine *routine,
     if (known && only_touches(breaches, &known->saves.variables, &known->saves.variables))
         return "it has a convention of its own, for which its callers in this archive allow";
     if (!routine->symbol && !routine->is_called && !subject->is_stored &&
-        !ab_unwind_range_at(exam->binary, routine->entry) &&
+        !subject->is_vouched_for && !ab_unwind_range_at(exam->binary, routine->entry) &&
         ab_breaks(breaches, CHECK_STACK_BALANCE, NO_VARIABLE))
         return "nothing names it and it works in a frame that it has not made, as a label does";
     return NULL;

@@ -28,7 +28,11 @@ static bool judge_stack_pointer(Walk *walk, ExitKind kind) {
         return true;
     }
     const uint32_t variable = walk->contract->stack_pointer;
-    if (stack.kind == FACT_FLOATING)
+    if (stack.kind == FACT_FLOATING && stack.source == walk->astray_at && !walk->has_drifting_loop)
+        ab_breach(walk, CHECK_STACK_BALANCE, variable,
+                  "this loads the stack pointer from another place than where it was saved")
+            ->at = stack.source;
+    else if (stack.kind == FACT_FLOATING)
         ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE,
                   "it switches stacks, or sets the stack pointer in a way that is not followed");
     else if (excess > 0 && walk->has_drifting_loop)

@@ -15,6 +15,7 @@ typedef enum FactKind {
     FACT_INDEXED,     // an Address plus something, as a table of labels gives
     FACT_RETURN,      // the return address of the call at depth `source`; 0 is the function's own
     FACT_RAISED,      // a state, such as the direction flag, that is set on some path
+    FACT_EXCESS, // `offset` plus how far FACT_STACK's base is above base `source`, with its `zeros`
     // Addresses on the stack are `offset` from a base, which `source` tells from the others.
     FACT_STACK,    // the base is the stack pointer just before the function was called
     FACT_LOWERED,  // it is that, lowered by an amount that varies
@@ -111,7 +112,7 @@ static inline uint64_t ab_fact_bits(Fact number) {
 // How many low bits of the value are known to be 0.
 static inline uint8_t ab_fact_zeros(Fact fact) {
     if (!ab_fact_on_stack(fact))
-        return fact.zeros;
+        return fact.kind == FACT_EXCESS ? 0 : fact.zeros;
     return (uint8_t)__builtin_ctzll((uint32_t)fact.offset | UINT64_C(1) << fact.zeros);
 }
 

@@ -50,7 +50,8 @@ static void try_usual_convention(Examination *exam, uint32_t index, Breaches *br
 static bool may_be_internal(const Binary *binary, const Routine *routine) {
     return !routine->is_global || routine->symbol->is_hidden ||
            routine->symbol->kind == BINARY_UNTYPED ||
-           (!binary->elf && binary->kind == BINARY_RELOCATABLE);
+           (!binary->elf && binary->kind == BINARY_RELOCATABLE &&
+            !ab_unwind_range_at(binary, routine->entry));
 }
 
 static bool loses_most_integers(const Contract *contract, const Breaches *breaches) {
@@ -88,6 +89,9 @@ static void judge(Examination *exam, uint32_t index) {
     Subject *subject = &exam->subjects[index];
     for (uint32_t i = 0; i < routine->instruction_count; i++) {
         const uint32_t taken = ab_taken_by(exam, &routine->instructions[i]);
+        if (taken != NO_ROUTINE)
+            exam->subjects[taken].is_vouched_for |=
+                routine->symbol || ab_unwind_range_at(exam->binary, routine->entry);
         subject->takes_helpers |= taken != NO_ROUTINE && !ab_routine_of(exam, taken)->is_global &&
                                   exam->subjects[taken].standing >= STANDING_FAULTY;
     }

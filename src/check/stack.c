@@ -14,7 +14,7 @@ static bool is_saved_register(const Walk *walk, Fact fact) {
 static uint32_t room_for(const Walk *walk, Fact fact, bool is_fragile) {
     if (is_saved_register(walk, fact))
         return MAX_SLOTS;
-    if (ab_fact_on_stack(fact) || fact.kind == FACT_FLAGS)
+    if (ab_fact_on_stack(fact) || fact.kind == FACT_EXCESS || fact.kind == FACT_FLAGS)
         return MAX_POINTER_SLOTS;
     return fact.kind == FACT_ENTRY || fact.kind == FACT_ADDRESS || fact.kind == FACT_INDEXED ||
                    fact.junk || fact.zeros >= walk->contract->stack_zeros || is_fragile
@@ -61,6 +61,13 @@ static void report_exposure(Walk *walk, const Slot *slot) {
     breach->cause = slot->exposed_at;
 }
 
+static bool holds_stack_pointer(const State *state, uint32_t base) {
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        if (state->slots[i].base == base && state->slots[i].fact.kind == FACT_STACK)
+            return true;
+    return false;
+}
+
 Fact ab_load_fact(Walk *walk, Fact address, uint32_t size) {
     ab_use(walk, address, ALL_BYTES);
     if (!ab_fact_on_stack(address))
@@ -69,6 +76,8 @@ Fact ab_load_fact(Walk *walk, Fact address, uint32_t size) {
     if (is_below(address, ab_stack_pointer(walk), 0))
         note_access(walk, address, false);
     Slot *slot = ab_slot_at(&walk->state, address.source, address.offset);
+    if (!slot && address.kind == FACT_LOWERED && holds_stack_pointer(&walk->state, address.source))
+        walk->last_miss = walk->instruction;
     if (!slot)
         return (Fact){.flags = address.kind == FACT_FLOATING ? FACT_IS_FETCHED : 0};
     if (slot->exposure)

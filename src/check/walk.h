@@ -75,6 +75,9 @@ typedef struct Walk {
     const MachineInstruction *instruction;
     Accesses accesses;
     const MachineInstruction *last_push; // or NULL
+    const MachineInstruction
+        *last_miss;    // a load beside the stack pointer's save in a realigned frame
+    Address astray_at; // where such a load gave the stack pointer
     uint32_t visit;
     uint32_t nesting; // of bodies
     uint32_t depth;   // of calls to helpers

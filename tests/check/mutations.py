@@ -9,6 +9,7 @@ import json
 import pathlib
 import random
 import re
+import shutil
 import subprocess
 import tempfile
 
@@ -83,27 +84,50 @@ def output_of(*arguments, **options):
     return subprocess.run(arguments, capture_output=True, text=True, check=False, **options).stdout
 
 
+def listing(tools, path):
+    """Each instruction, with its address and the label that objdump has just given, if any."""
+    syntax = ["-Mintel", "--insn-width=15"] if tools.startswith("x86") else []
+    name, shift = None, 0
+    for line in output_of(f"{tools}objdump", "-dF", *syntax, path).splitlines():
+        if label := re.match(r"([0-9a-f]+) <(.*)> \(File Offset: 0x(\w+)\)", line):
+            name, shift = label[2], int(label[3], 16) - int(label[1], 16)
+        elif match := re.match(r" *([0-9a-f]+):\t([0-9a-f ]+?) *\t(.*)", line):
+            address, encoded = int(match[1], 16), bytes.fromhex(match[2])[::1 if syntax else -1]
+            yield address, name, Instruction(address + shift, encoded, match[3].strip())
+            name = None
+
+
 def global_functions(tools, path):
     """Each one's instructions, by its address and name."""
     names = set(re.findall(r" T (\S+)", output_of(f"{tools}nm", path)))
-    syntax = ["-Mintel", "--insn-width=15"] if tools.startswith("x86") else []
-    functions, code, shift = {}, [], 0
-    for line in output_of(f"{tools}objdump", "-dF", *syntax, path).splitlines():
-        if label := re.match(r"([0-9a-f]+) <(.*)> \(File Offset: 0x(\w+)\)", line):
-            code, shift = [], int(label[3], 16) - int(label[1], 16)
-            if label[2] in names:
-                functions[int(label[1], 16), label[2]] = code
-        elif match := re.match(r" *([0-9a-f]+):\t([0-9a-f ]+?) *\t(.*)", line):
-            encoded = bytes.fromhex(match[2])[::1 if syntax else -1]
-            code.append(Instruction(int(match[1], 16) + shift, encoded, match[3].strip()))
+    functions, code = {}, []
+    for address, name, instruction in listing(tools, path):
+        code = [] if name else code
+        if name in names:
+            functions[address, name] = code
+        code.append(instruction)
+    return functions
+
+
+def pointed_functions(tools, path):
+    """The same for a stripped x86-64 file: code whose address is taken, to its first exit."""
+    lines = list(listing(tools, path))
+    taken = {int(match[1], 16) for _, _, instruction in lines
+             if (match := re.match(r"lea .*# ([0-9a-f]*0) ", instruction.text))}
+    functions, code = {}, []
+    for (_, _, before), (address, _, instruction) in zip(lines, lines[1:]):
+        if address in taken and re.search(r"nop|xchg +ax,ax|ret|jmp", before.text):
+            code = functions[address, hex(address)] = []
+        code.append(instruction)
+        code = [] if re.match(r"(repz )?ret|jmp", instruction.text) else code
     return functions
 
 
 def verdicts(abide, paths):
-    """The files and addresses of the functions with errors, and of the unanalysed ones."""
+    """The files and addresses on the paths of errors, and those of unanalysed functions."""
     report = json.loads(output_of(abide, "check", "--json", *paths))
-    return ({(each["file"], each["path"][0]) for each in report["findings"]
-             if each["severity"] == "error"},
+    return ({(each["file"], address) for each in report["findings"] if each["severity"] == "error"
+             for address in each["path"]},
             {(each["file"], each["address"]) for each in report["unanalysed"]})
 
 
@@ -117,18 +141,26 @@ def mutate(generator, kind, contents, code):
     return bool(sites)
 
 
-def survey(abide, archive, tools, member_count, seed=1):
+def copy_members(generator, library, count, folder):
+    """Some members of an archive, or the whole of a shared library."""
+    if not str(library).endswith(".a"):
+        return [pathlib.Path(shutil.copy(library, folder))]
+    names = sorted(set(output_of("ar", "t", library).split()))
+    names = generator.sample(names, min(count, len(names)))
+    subprocess.run(["ar", "x", library, *names], cwd=folder, check=True)
+    return [pathlib.Path(folder, name) for name in names]
+
+
+def survey(abide, library, tools, member_count, seed=1):
     """How many mutations were made in some members, and a description of each that was missed.
 
-    `tools` is the prefix of the archive's binutils.
+    `tools` is the prefix of the library's binutils.
     """
     generator, made, missed = random.Random(seed), 0, []
+    functions_of = global_functions if str(library).endswith(".a") else pointed_functions
     with tempfile.TemporaryDirectory() as folder:
-        names = sorted(set(output_of("ar", "t", archive).split()))
-        names = generator.sample(names, min(member_count, len(names)))
-        subprocess.run(["ar", "x", archive, *names], cwd=folder, check=True)
-        members = [pathlib.Path(folder, name) for name in names]
-        listings = {path: (path.read_bytes(), global_functions(tools, path)) for path in members}
+        members = copy_members(generator, library, member_count, folder)
+        listings = {path: (path.read_bytes(), functions_of(tools, path)) for path in members}
         unclean = set.union(*verdicts(abide, members))
         for kind in KINDS:
             mutants = {}
@@ -140,6 +172,8 @@ def survey(abide, archive, tools, member_count, seed=1):
                             and mutate(generator, kind, contents, code)}
                 path.write_bytes(contents)
             made += len(mutants)
+            faulty, unanalysed = verdicts(abide, members)
             missed += [f"{kind.__name__} in {mutants[place]}"
-                       for place in sorted(mutants.keys() - verdicts(abide, members)[0])]
+                       + " (unanalysed)" * (place in unanalysed)
+                       for place in sorted(mutants.keys() - faulty)]
     return made, missed

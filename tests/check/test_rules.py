@@ -28,6 +28,12 @@ X86_64 = [
     ("mov rax, rsp; and rsp, -64; sub rsp, 64; mov [rsp+8], rax; call outside; mov rsp, [rsp+8];"
      "ret", []),
     ("mov rax, rsp; sub rsp, 8; and rsp, -16; mov [rsp], rax; pop rsp; ret", []),
+    ("mov rax, rsp; and rsp, -16; push rax; sub rsp, 40; add rsp, 24; pop rsp; ret",
+     ["stack-balance rsp"]),
+    ("mov r11, rsp; and r11, 31; add r11, 64; sub rsp, r11; mov [rsp+8], r11; call outside;"
+     "add rsp, [rsp+8]; ret", []),
+    ("mov r11, rsp; and r11, 31; add r11, 64; sub rsp, r11; push rbx; add rsp, r11; ret",
+     ["stack-balance rsp"]),
     ("push rbp; mov rbp, rsp; shl rdi, 4; sub rsp, rdi; call outside; leave; ret", []),
     ("push rbp; mov rbp, rsp; sub rsp, rdi; call outside; leave; ret", ["unanalysed"]),
     ("lea r11, [rsp-0x3000]; 1: sub rsp, 0x1000; or qword ptr [rsp], 0; cmp rsp, r11; jne 1b;"
