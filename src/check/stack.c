@@ -79,7 +79,7 @@ Fact ab_load_fact(Walk *walk, Fact address, uint32_t size) {
     if (!slot && address.kind == FACT_LOWERED && holds_stack_pointer(&walk->state, address.source))
         walk->last_miss = walk->instruction;
     if (!slot)
-        return (Fact){.flags = address.kind == FACT_FLOATING ? FACT_IS_FETCHED : 0};
+        return (Fact){.flags = address.kind == FACT_STACK ? 0 : FACT_IS_FETCHED};
     if (slot->exposure)
         report_exposure(walk, slot);
     slot->was_read = true;

@@ -140,6 +140,10 @@ X86_64 = [
      "call outside; pop rbx; .cfi_def_cfa_offset 8; ret; .cfi_endproc", ["unwind-info rbx"]),
     (".cfi_startproc; push rbx; .cfi_def_cfa_offset 16; mov ebx, 1; call outside; pop rbx;"
      ".cfi_def_cfa_offset 8; ret; .cfi_endproc", ["unwind-info rbx"]),
+    (".cfi_startproc; mov rax, rsp; .cfi_def_cfa_register rax; and rsp, -32; push rax;"
+     "1: sub rsp, 32; mov rcx, [rsp+32]; mov [rsp], rcx; dec edi; jnz 1b; mov rsi, [rsp];"
+     ".cfi_def_cfa_register rsi; mov rsp, rsi; .cfi_def_cfa_register rsp; ret; .cfi_endproc",
+     ["unanalysed"]),
     # Jumps
     ("and edi, 1; lea rax, [rip+3f]; movsxd rdx, dword ptr [rax+rdi*4]; add rax, rdx; jmp rax;"
      "1: ret; 2: mov ebx, 1; ret; .section .rodata; 3: .long 1b-3b, 2b-3b",
