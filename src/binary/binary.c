@@ -94,6 +94,23 @@ Address ab_constant_pointer_at(const Binary *binary, Address address) {
     return ab_pointer_at(binary, address);
 }
 
+bool ab_may_be_address(const Binary *binary, Address address) {
+    enum { MOST_BEYOND = 1024 };
+    const BinarySection *first = binary->sections.items;
+    const BinarySection *later = first + AB_COUNT_UP_TO(binary->sections, address, address);
+    const BinarySection *section = later;
+    while (section > first && section[-1].kind == BINARY_METADATA)
+        section--;
+    if (section == first || section[-1].kind == BINARY_IMPORTS)
+        return false;
+    if (address - section[-1].address <= section[-1].size + (uint64_t)MOST_BEYOND)
+        return true;
+    for (; later < first + binary->sections.count; later++)
+        if (later->kind == BINARY_DATA && !later->is_thread_local)
+            return true;
+    return false;
+}
+
 bool ab_can_be_called(const Binary *binary, Address address) {
     const BinarySection *section = ab_section_at(binary, address);
     return ab_section_is_code(section) ||

@@ -185,6 +185,10 @@ static inline bool ab_is_run_by_loader(const BinarySection *section) {
            ab_has_prefix(section->name, ".preinit_array");
 }
 
+// In a file at a fixed address: whether a number is taken for one. It may be a little outside its
+// array, as `array[i - 300]` and the end of a loop are.
+bool ab_may_be_address(const Binary *binary, Address address);
+
 // Whether there is code at `address`, or an import.
 bool ab_can_be_called(const Binary *binary, Address address);
 

@@ -34,6 +34,12 @@ static inline void ab_put_element(Translation *t, Vector *vector, uint32_t size,
     *lane = ab_insert_bytes(t, *lane, index * size % 8, size, value);
 }
 
+// The bits of `x` where `mask` is set, and those of `y` elsewhere.
+static inline IlRef ab_blend(Translation *t, IlRef mask, IlRef x, IlRef y) {
+    return ab_binary_op(t, IL_XOR, IL_L, y,
+                        ab_binary_op(t, IL_AND, IL_L, mask, ab_binary_op(t, IL_XOR, IL_L, x, y)));
+}
+
 // Every element is the low `size` bytes of `value`.
 Vector ab_broadcast(Translation *t, IlRef value, uint32_t size);
 

@@ -370,13 +370,34 @@ static void demand_inflows(Linker *linker, ValueId first) {
     }
 }
 
+// A caller that is seen may pass a value in a register that is saved. A compiler's blank one is
+// read only on some paths, or beside a part that is written. A local leaf is always taken at its
+// word.
+static void remove_plain_reads(const Body *body, VariableSet *blank) {
+    const Values *values = body->values;
+    for (ValueId id = 1; id < values->all.count; id++) {
+        const Value *value = ab_value(values, id);
+        if ((value->kind != VALUE_COMPUTED && value->kind != VALUE_EFFECT) ||
+            body->frame.is_save[id] || ab_is_insertion(ab_value_instr(values, value)))
+            continue;
+        for (uint32_t i = 0; i < ab_value_operand_count(values, value); i++) {
+            const Value *operand = ab_value(values, ab_value_operand(values, value, i));
+            if (operand->kind == VALUE_ENTRY && values->variable_of[operand->cell] != NO_VARIABLE)
+                ab_variables_remove(blank, values->variable_of[operand->cell]);
+        }
+    }
+}
+
 static void link_demands(Analysis *analysis, Body *body) {
     const Values *values = body->values;
     const bool guesses = analysis->aim == AIM_SIGNATURES;
     Linker linker = {analysis, body, ab_needs_new(body->arena, body->roles, values, guesses),
                      .blank = {{0}}};
-    if (guesses || !analysis->subject->procedures[body->procedure].is_called)
+    const Procedure *procedure = &analysis->subject->procedures[body->procedure];
+    if (guesses || procedure->is_visible || procedure->callees.count > 0)
         linker.blank = saved_by(body);
+    if (!guesses && procedure->is_called)
+        remove_plain_reads(body, &linker.blank);
     ab_variables_join(&linker.blank, &analysis->summaries[body->procedure].trusted);
     for (size_t i = 0; i < AB_COUNT(linker.blank.words); i++)
         linker.blank.words[i] &= ~body->roles->passed.words[i];

@@ -49,6 +49,16 @@ class Forms(CommandTest):
         self.assertEqual(headings(self.lift(il)), {
             "even": (["rbx"], ["rcx"]), "odd": (["rbx"], ["rcx"]), "f": (["rdi", "rsi"], ["rax"])})
 
+    def test_a_saved_register_is_an_input_only_if_plainly_read(self):
+        def inputs(body):
+            il = REGISTERS + (
+                "export function $f() {\n@start\n %rsp =l sub %rsp, 8\n storel %rbx, %rsp\n"
+                f"{body}\n %rax =l copy %rbx\n %rbx =l load %rsp\n %rsp =l add %rsp, 8\n ret\n}}\n"
+                "export function $g() {\n@start\n call $f()\n ret\n}\n")
+            return headings(self.lift(il))["f"][0]
+        self.assertEqual(inputs(" jnz %rdi, @set, @end\n@set\n %rbx =l copy 1\n@end"), ["rdi"])
+        self.assertEqual(inputs(" %rbx =l add %rbx, %rdi"), ["rdi", "rbx"])
+
     def test_strangers_get_their_prototype_or_the_convention(self):
         il = self.compiled("""int puts(const char *), other(int), printf(const char *, ...);
             int f(char *s) { return puts(s) + 1; }

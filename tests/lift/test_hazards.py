@@ -129,8 +129,10 @@ EDGES = """int last[8] = {1, 2, 3, 4, 5, 6, 7, 8};
     APART int sum(int *p, int *end) { int s = 0; while (p != end) s += *p++; return s; }
     APART int below(long i) { return fixed[i - 300] + last[i - 300]; }
     APART long *far(long i) { return &zeros[i - 40]; }
+    APART long beyond(long i) { return zeros[i + 66]; }
     int main(int n, char **v) {
         zeros[n] = 5; printf("%d %d %ld", sum(last, last + 8), below(300 + n), *far(40 + n));
+        printf(" %ld", beyond(n - 66));
         END;
     }"""
 
@@ -202,7 +204,7 @@ class Hazards(CommandTest):
         for compiler, kind in ("gcc", "-no-pie"), ("clang", "-no-pie"), ("gcc", "-pie"):
             options = ["-O2", "-DEND=", "-fpie" if kind == "-pie" else "-fno-pie"]
             trip, binary = self.compiled("x86_64", compiler, EDGES, *options)
-            self.check(trip, self.linked(trip, binary, kind), "36 4 5")
+            self.check(trip, self.linked(trip, binary, kind), "36 4 5 5")
 
     def test_an_array_that_ends_at_an_import(self):
         trip, binary = self.compiled("x86_64", "gcc", EDGES, "-O2", "-DEND=fflush(stdout)",

@@ -294,12 +294,6 @@ static IlRef inverse(Translation *t, IlRef lane) {
     return ab_op_number(t, IL_XOR, IL_L, lane, UINT64_MAX);
 }
 
-// The bits of `x` where `mask` is set, and those of `y` elsewhere.
-static IlRef blend(Translation *t, IlRef mask, IlRef x, IlRef y) {
-    return ab_binary_op(t, IL_XOR, IL_L, y,
-                        ab_binary_op(t, IL_AND, IL_L, mask, ab_binary_op(t, IL_XOR, IL_L, x, y)));
-}
-
 static IlRef bitwise_lane(const A64Translation *a, IlRef d, IlRef n, IlRef m) {
     Translation *t = a->t;
     if (a->form->op == IL_XOR)
@@ -310,9 +304,9 @@ static IlRef bitwise_lane(const A64Translation *a, IlRef d, IlRef n, IlRef m) {
     case 2: return n == m ? n : ab_binary_op(t, IL_OR, IL_L, n, m);
     case 3: return ab_binary_op(t, IL_OR, IL_L, n, inverse(t, m));
     case 4: return n == m ? ab_il_small(0) : ab_binary_op(t, IL_XOR, IL_L, n, m);
-    case 5: return blend(t, d, n, m);
-    case 6: return blend(t, m, n, d);
-    default: return blend(t, m, d, n);
+    case 5: return ab_blend(t, d, n, m);
+    case 6: return ab_blend(t, m, n, d);
+    default: return ab_blend(t, m, d, n);
     }
 }
 

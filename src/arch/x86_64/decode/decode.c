@@ -336,9 +336,7 @@ static FieldMeaning meaning_of(const Binary *binary, Address field, uint64_t num
                                int32_t *value) {
     if (binary->is_fixed) {
         const Address address = ab_address_of(binary, number);
-        const BinarySection *section = ab_section_at(binary, address);
-        section = section ? section : ab_section_at(binary, address - 1);
-        if (!section || section->kind >= BINARY_METADATA)
+        if (!ab_may_be_address(binary, address))
             return MEANS_NUMBER;
         *value = (int32_t)address;
         return MEANS_ADDRESS;
@@ -363,20 +361,13 @@ static bool may_be_address(const Decoded *decoded) {
     }
 }
 
-// In a file at a fixed address, `array[i - 300]` may have a displacement that is in no section. It
-// is an address if it lies among the sections, or if an access has no other base.
-static bool is_stray_address(const Binary *binary, const Decoded *decoded, Address address) {
-    const BinarySection *near = ab_section_near(binary, address);
-    if (address == NO_ADDRESS || !near || near->kind == BINARY_IMPORTS ||
-        decoded->traits & (DECODED_FS | DECODED_GS))
-        return false;
-    if (address < binary->sections.items->address)
-        return decoded->mnemonic != X64_IS(LEA) && decoded->index != X64_ABSENT &&
-               (decoded->base == X64_ABSENT || decoded->base == decoded->index);
-    const BinarySection *last = binary->sections.items + binary->sections.count - 1;
-    while (last > near && (last->kind != BINARY_DATA || last->is_thread_local))
-        last--;
-    return address < last->address;
+// `array[i - 30000]` may lie below the whole program, but an access with no other base shows it.
+static bool must_be_address(const Binary *binary, const Decoded *decoded) {
+    const Address address = ab_address_of(binary, (uint64_t)decoded->displacement);
+    return address != NO_ADDRESS && address < binary->sections.items->address &&
+           decoded->mnemonic != X64_IS(LEA) && !(decoded->traits & (DECODED_FS | DECODED_GS)) &&
+           decoded->index != X64_ABSENT &&
+           (decoded->base == X64_ABSENT || decoded->base == decoded->index);
 }
 
 static void interpret_displacement(const Binary *binary, const Shape *shape,
@@ -386,12 +377,9 @@ static void interpret_displacement(const Binary *binary, const Shape *shape,
     if (binary->kind == BINARY_RELOCATABLE || (binary->is_fixed && !shape->is_rip_relative))
         meaning = meaning_of(binary, instruction->address + shape->displacement_offset,
                              (uint64_t)decoded->displacement, &decoded->displacement);
-    if (binary->is_fixed && !shape->is_rip_relative && meaning == MEANS_NUMBER) {
-        const Address address = ab_address_of(binary, (uint64_t)decoded->displacement);
-        if (is_stray_address(binary, decoded, address)) {
-            decoded->displacement = (int32_t)address;
-            meaning = MEANS_ADDRESS;
-        }
+    if (binary->is_fixed && meaning == MEANS_NUMBER && must_be_address(binary, decoded)) {
+        decoded->displacement = (int32_t)ab_address_of(binary, (uint64_t)decoded->displacement);
+        meaning = MEANS_ADDRESS;
     }
     if (shape->is_rip_relative && meaning == MEANS_NUMBER) {
         decoded->displacement =

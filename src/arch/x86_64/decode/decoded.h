@@ -156,6 +156,7 @@ bool ab_x64_translate_control(X64Translation *x);
 bool ab_x64_translate_string(X64Translation *x);
 bool ab_x64_translate_vector(X64Translation *x);
 bool ab_x64_translate_packed(X64Translation *x);
+bool ab_x64_translate_blend(X64Translation *x); // also if it is DECODED_COMPLEX
 
 void ab_x64_translate_opaque(X64Translation *x);
 

@@ -134,8 +134,9 @@ static void translate(Translation *t, const MachineInstruction *instruction) {
     if (!(x.decoded->traits & DECODED_COMPLEX) &&
         (ab_x64_translate_integer(&x) || ab_x64_translate_control(&x) || ab_x64_translate_bits(&x)))
         return;
-    if (x.decoded->traits & DECODED_COMPLEX ||
-        !(ab_x64_translate_vector(&x) || ab_x64_translate_packed(&x)))
+    const bool is_modelled = !(x.decoded->traits & DECODED_COMPLEX) &&
+                             (ab_x64_translate_vector(&x) || ab_x64_translate_packed(&x));
+    if (!is_modelled && !ab_x64_translate_blend(&x))
         ab_x64_translate_opaque(&x);
     if (uses_mmx(x.decoded))
         ab_set_state(t, X64_MMX_STATE, true);

@@ -166,6 +166,27 @@ static bool gather_signs(const Packed *p, uint32_t size) {
     return true;
 }
 
+// The zero flag says that the two have no bit in common, and the carry that the first has all of
+// the second's.
+static bool test_bits(const Packed *p) {
+    Translation *t = p->t;
+    const Vector first = ab_packed_first(p), second = ab_packed_second(p);
+    IlRef common = ab_il_small(0), lacking = ab_il_small(0);
+    for (uint32_t i = 0; i < p->bytes / 8; i++) {
+        const IlRef both = ab_binary_op(t, IL_AND, IL_L, first.lanes[i], second.lanes[i]);
+        common = ab_binary_op(t, IL_OR, IL_L, common, both);
+        lacking = ab_binary_op(t, IL_OR, IL_L, lacking,
+                               ab_binary_op(t, IL_XOR, IL_L, both, second.lanes[i]));
+    }
+    for (uint32_t flag = 1; flag <= ALL_FLAGS; flag *= 2)
+        ab_set_flag(
+            t, flag,
+            flag > FLAG_ZERO
+                ? ab_il_small(0)
+                : ab_test(t, IL_CEQ, IL_L, flag == FLAG_ZERO ? common : lacking, ab_il_small(0)));
+    return true;
+}
+
 static bool translate_integers(const Packed *p) {
     // clang-format off
     switch (p->x->decoded->mnemonic) {
@@ -212,6 +233,7 @@ static bool translate_integers(const Packed *p) {
     case X64_OR_VEX(PABSB): return absolute(p, 1);
     case X64_OR_VEX(PABSW): return absolute(p, 2);
     case X64_OR_VEX(PABSD): return absolute(p, 4);
+    case X64_OR_VEX(PTEST): return test_bits(p);
     case X64_OR_VEX(PSADBW): return sum_distances(p);
     case X64_OR_VEX(PMULUDQ): return multiply_wide(p, 4, false, false);
     case X64_OR_VEX(PMULDQ): return multiply_wide(p, 4, true, false);

@@ -81,6 +81,25 @@ static bool blend(const Packed *p, uint32_t size) {
     return ab_packed_give(p, result);
 }
 
+// The sign of each element of a third register takes that element from the second source. The older
+// form always has xmm0, and the other names its register in the last byte.
+static bool blend_by_signs(const Packed *p, uint32_t size) {
+    Translation *t = p->t;
+    const bool is_vex = p->x->decoded->traits & DECODED_VEX;
+    const DecodedOperand *sources = p->x->decoded->operands + is_vex;
+    const uint8_t last =
+        *ab_bytes_at(t->binary, t->instruction->address + t->instruction->length - 1, 1);
+    const Vector signs = ab_vector_at(ab_x64_variable(X64_XMM0 + (is_vex ? last >> 4U : 0U)));
+    const Vector zero = ab_zero_vector();
+    const Vector masks = ab_apply_to_vectors(
+        t, (ElementOp){IL_CSLT, (uint8_t)size, ON_SIGNED, false}, &signs, &zero, p->bytes);
+    const Vector second = ab_x64_read_vector(p->x, sources[1]);
+    Vector result = ab_x64_read_vector(p->x, sources[0]);
+    for (uint32_t i = 0; i < p->bytes / 8; i++)
+        result.lanes[i] = ab_blend(t, masks.lanes[i], second.lanes[i], result.lanes[i]);
+    return ab_packed_give(p, result);
+}
+
 // The immediate has the element to take, its place, and the elements to clear.
 static bool insert_word(const Packed *p) {
     const bool is_loaded = ab_x64_sources(p->x->decoded).second.what == X64_IN_MEMORY;
@@ -106,6 +125,19 @@ static bool look_up(const Packed *p) {
         ab_put_element(
             t, &result, 1, i,
             ab_select(t, IL_W, ab_op_number(t, IL_AND, IL_W, choice, 0x80), ab_il_small(0), found));
+    }
+    return ab_packed_give(p, result);
+}
+
+// Each word of the first source chooses one of all those of the second.
+static bool permute_words(const Packed *p) {
+    const Vector choices = ab_packed_first(p), table = ab_packed_second(p);
+    Vector result = ab_zero_vector();
+    for (uint32_t i = 0; i < p->bytes / 4; i++) {
+        const IlRef offset = ab_op_number(p->t, IL_SHL, IL_W, ab_element(p->t, &choices, 4, i), 2);
+        ab_put_element(p->t, &result, 4, i,
+                       ab_look_up_byte(p->t, table.lanes, p->bytes / 8,
+                                       ab_op_number(p->t, IL_AND, IL_W, offset, p->bytes - 1)));
     }
     return ab_packed_give(p, result);
 }
@@ -157,6 +189,7 @@ static bool translate_element_move(const Packed *p) {
     case X64_OR_VEX(PBLENDW): return blend(p, 2);
     case X64_OR_VEX(BLENDPS): case X64_IS(VPBLENDD): return blend(p, 4);
     case X64_OR_VEX(BLENDPD): return blend(p, 8);
+    case X64_IS(VPERMD): case X64_IS(VPERMPS): return permute_words(p);
     case X64_OR_VEX(INSERTPS): return insert_word(p);
     case X64_OR_VEX(PSHUFB): return look_up(p);
     case X64_OR_VEX(PSHUFLW): return shuffle_halfwords(p, 0);
@@ -184,4 +217,16 @@ static bool translate_lane_move(const Packed *p) {
 
 bool ab_x64_translate_shuffle(const Packed *p) {
     return translate_lane_move(p) || (!p->t->is_coarse && translate_element_move(p));
+}
+
+bool ab_x64_translate_blend(X64Translation *x) {
+    const Packed p = {x, x->t, x->decoded->operands[0].size, 0};
+    // clang-format off
+    switch (x->t->is_coarse ? X64_IS(INVALID) : x->decoded->mnemonic) {
+    case X64_OR_VEX(PBLENDVB): return blend_by_signs(&p, 1);
+    case X64_OR_VEX(BLENDVPS): return blend_by_signs(&p, 4);
+    case X64_OR_VEX(BLENDVPD): return blend_by_signs(&p, 8);
+    default: return false;
+    }
+    // clang-format on
 }
