@@ -3,9 +3,11 @@
  *     abide_context *context = abide_context_new();
  *     abide_program *program = abide_program_open(context, "libz.so.1", NULL);
  *     const abide_function *function = abide_program_find(program, "gzwrite");
- *     const abide_chain *chain = abide_chain_from_input(program, function,
- * function->inputs.items[1].reg); for (size_t i = 0; i < chain->count; i++) printf("%s\n",
- * chain->uses[i].text); abide_context_free(context);
+ *     const abide_reg buffer = function->inputs.items[1].reg;
+ *     const abide_chain *chain = abide_chain_from_input(program, function, buffer);
+ *     for (size_t i = 0; i < chain->count; i++)
+ *         printf("%s\n", chain->uses[i].text);
+ *     abide_context_free(context);
  *
  * Failures and lifetimes are as in abide.h. One thread at a time may use a program.
  */

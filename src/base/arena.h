@@ -6,6 +6,7 @@
 #include "base/basics.h"
 
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 
 // A zeroed Arena is empty and ready.
@@ -89,5 +90,10 @@ void *ab_array_grow(Arena *arena, void *items, uint32_t *capacity, size_t wanted
 // Appends an item. The expression for it must not use the same array.
 #define AB_PUSH(arena, array, ...)                                                                 \
     (AB_RESERVE(arena, array, 1), (void)((array)->items[(array)->count++] = (__VA_ARGS__)))
+
+// `array` is a value here. An empty one has no items to give to qsort.
+#define AB_SORT(array, compare)                                                                    \
+    ((array).count > 1 ? qsort((array).items, (array).count, sizeof(*(array).items), compare)      \
+                       : (void)0)
 
 #endif

@@ -13,6 +13,12 @@ enum {
     EXCERPT_AFTER = 60,
 };
 
+#define BOLD "\033[1m"
+#define RED "\033[1;31m"
+#define GREEN "\033[1;32m"
+#define CYAN "\033[1;36m"
+#define PLAIN "\033[0m"
+
 typedef struct Diagnostics {
     uint32_t length;
     Fault fault;
@@ -37,6 +43,12 @@ static void put_colour(const char *escape) {
         put(escape);
 }
 
+static void put_in_colour(const char *string, const char *colour) {
+    put_colour(colour);
+    put(string);
+    put_colour(PLAIN);
+}
+
 // Returns the number of columns written.
 static uint32_t put_harmless(const char *start, const char *end) {
     uint32_t columns = 0;
@@ -58,7 +70,7 @@ static void put_excerpt(Text line, const char *at) {
     put("\n  ");
     if (at - start > EXCERPT_BEFORE) {
         start = at - EXCERPT_BEFORE;
-        while (start < at && ((uint8_t)*start & 0xc0) == 0x80)
+        while (start < at && ab_utf8_continues(*start))
             start++;
         put("...");
         columns = 3;
@@ -68,15 +80,7 @@ static void put_excerpt(Text line, const char *at) {
     put(end - at > EXCERPT_AFTER ? "...\n  " : "\n  ");
     while (columns--)
         put(" ");
-    put_colour("\033[1;32m");
-    put("^");
-    put_colour("\033[0m");
-}
-
-static void put_label(const char *label, const char *colour) {
-    put_colour(colour);
-    put(label);
-    put_colour("\033[0m");
+    put_in_colour("^", GREEN);
 }
 
 // Returns the message's own part of the text.
@@ -89,11 +93,11 @@ static Text put_diagnostic(Location location, const char *label, const char *col
         position = ab_position_of(location);
         (void)snprintf(message, sizeof message, "%.*s:%u:%u: ", AB_TEXT_ARGS(position.file),
                        position.line, position.column);
-        put_colour("\033[1m");
+        put_colour(BOLD);
         put_harmless(message, message + strlen(message));
     }
     if (location.source || diagnostics.program)
-        put_label(label, colour);
+        put_in_colour(label, colour);
     (void)vsnprintf(message, sizeof message, format, arguments);
     const uint32_t start = diagnostics.length;
     put_harmless(message, message + strlen(message));
@@ -119,7 +123,7 @@ void ab_vreport(Fault fault, Location location, const char *format, va_list argu
         put(diagnostics.program);
         put(": ");
     }
-    const Text message = put_diagnostic(location, "error: ", "\033[1;31m", format, arguments);
+    const Text message = put_diagnostic(location, "error: ", RED, format, arguments);
     if (is_first)
         diagnostics.first = (Diagnostic){location, message};
 }
@@ -137,7 +141,7 @@ void ab_note(Location location, const char *format, ...) {
     put(location.source ? "\n" : "\n  ");
     va_list arguments;
     va_start(arguments, format);
-    put_diagnostic(location, location.source ? "note: " : "", "\033[1;36m", format, arguments);
+    put_diagnostic(location, location.source ? "note: " : "", CYAN, format, arguments);
     va_end(arguments);
 }
 

@@ -18,8 +18,7 @@ void ab_report(Location location, const char *format, ...) AB_PRINTF(2, 3);
 void ab_vreport(Fault fault, Location location, const char *format, va_list arguments)
     AB_PRINTF(3, 0);
 
-// Adds a note to the last error: with its own line and caret, or, from nowhere, as an indented
-// line.
+// Adds a note to the last error: with its own line and caret, or indented if it has no location.
 void ab_note(Location location, const char *format, ...) AB_PRINTF(2, 3);
 
 // For a public function that was given NULL, most likely by a call that failed. Keeps that call's

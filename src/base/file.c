@@ -76,7 +76,7 @@ static void remove_path(void *path) {
 }
 
 // Writes beside the file, so that renaming is atomic. The new file's mode follows the umask.
-static void write_and_rename(Arena *arena, const char *path, Text bytes, mode_t mode) {
+static void write_and_rename(Arena *arena, const char *path, Text bytes, mode_t permissions) {
     char resolved[PATH_MAX];
     const char *real = realpath(path, resolved) ? resolved : path;
     const char *slash = strrchr(real, '/');
@@ -85,7 +85,7 @@ static void write_and_rename(Arena *arena, const char *path, Text bytes, mode_t 
     int descriptor = -1;
     for (uint32_t attempt = 0; descriptor < 0; attempt++) {
         draft = ab_format(arena, "%.*s.abide-%d-%u", folder_length, real, getpid(), attempt);
-        descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
         if (descriptor < 0 && errno != EEXIST)
             fail_to_write(path);
     }
@@ -96,7 +96,7 @@ static void write_and_rename(Arena *arena, const char *path, Text bytes, mode_t 
         fail_to_write(path);
 }
 
-void ab_file_replace(const char *path, Text bytes, bool is_executable) {
+void ab_file_replace(const char *path, Text bytes, FileMode mode) {
     if (strcmp(path, "-") == 0) {
         write_all(STDOUT_FILENO, "<stdout>", bytes);
         return;
@@ -112,7 +112,7 @@ void ab_file_replace(const char *path, Text bytes, bool is_executable) {
         ab_close_later(descriptor);
         write_all(descriptor, path, bytes);
     } else {
-        write_and_rename(&guard.scratch, path, bytes, is_executable ? 0777 : 0666);
+        write_and_rename(&guard.scratch, path, bytes, mode == FILE_EXECUTABLE ? 0777 : 0666);
     }
     ab_guard_leave(&guard);
 }

@@ -14,6 +14,8 @@ static const uint8_t classes[256] = {
 #undef L
 #undef D
 
+enum { CHARS_ANY = UINT8_MAX };
+
 static bool has_class(char character, uint32_t mask) {
     return (classes[(uint8_t)character] & mask) != 0;
 }
@@ -24,17 +26,26 @@ static bool is_ascii(char character) {
 
 typedef enum WideKind { WIDE_LETTER, WIDE_SPACE, WIDE_SYMBOL } WideKind;
 
+// No-break and typographers' spaces, the soft hyphen, joiners, and the byte-order mark.
+static bool is_wide_space(uint32_t c) {
+    return c == 0xa0 || c == 0xad || (c >= 0x2000 && c <= 0x200d) || c == 0x202f || c == 0x205f ||
+           c == 0x2060 || c == 0x3000 || c == 0xfeff;
+}
+
+// Latin-1's signs other than micro, general punctuation, arrows and mathematical operators.
+static bool is_wide_symbol(uint32_t c) {
+    return (c < 0xc0 && c != 0xb5) || c == 0xd7 || c == 0xf7 || (c >= 0x2000 && c <= 0x206f) ||
+           (c >= 0x2190 && c <= 0x2bff);
+}
+
 static WideKind classify_wide(const Lexer *lexer, const char *at, uint32_t *length) {
-    uint32_t c;
-    *length = ab_utf8_decode(at, &c);
+    uint32_t code_point;
+    *length = ab_utf8_decode(at, &code_point);
     if (*length == 0)
         ab_fail_at((Location){lexer->source, at}, "this text is not UTF-8; save it as UTF-8");
-    if (c == 0xa0 || c == 0xad || (c >= 0x2000 && c <= 0x200d) || c == 0x202f || c == 0x205f ||
-        c == 0x2060 || c == 0x3000 || c == 0xfeff)
+    if (is_wide_space(code_point))
         return WIDE_SPACE;
-    const bool symbol = (c < 0xc0 && c != 0xb5) || c == 0xd7 || c == 0xf7 ||
-                        (c >= 0x2000 && c <= 0x206f) || (c >= 0x2190 && c <= 0x2bff);
-    return symbol ? WIDE_SYMBOL : WIDE_LETTER;
+    return is_wide_symbol(code_point) ? WIDE_SYMBOL : WIDE_LETTER;
 }
 
 static const char *skip_block_comment(const Lexer *lexer, const char *at) {
@@ -70,7 +81,7 @@ static const char *skip_blanks(const Lexer *lexer, const char *at, const char **
     for (;;) {
         while (*at == ' ' || *at == '\t')
             at++;
-        if (classes[(uint8_t)*at])
+        if (has_class(*at, CHARS_ANY))
             return at;
         if (*at == '\n' || *at == '\r') {
             *newline = *newline ? *newline : at;
@@ -173,7 +184,7 @@ void ab_lex_next(Lexer *lexer) {
         lexer->token = (Token){{at, 1}, TOKEN_PUNCTUATOR};
         lexer->next = end;
         return;
-    } else if (*at == '\n' && lexer->syntax->newlines && classes[(uint8_t)end[*end == '\t']]) {
+    } else if (*at == '\n' && lexer->syntax->newlines && has_class(end[*end == '\t'], CHARS_ANY)) {
         lexer->token = (Token){{at, 1}, TOKEN_NEWLINE};
         lexer->next = end + (*end == '\t');
         return;

@@ -34,8 +34,7 @@ typedef struct Syntax {
     bool hash_comments;  // # to the end of the line
     bool slash_comments; // `//` to the end of the line
     bool block_comments; // /* ... */
-    // Those of several characters, none of them a letter or digit; longest first; NULL ends the
-    // list.
+    // Those of several characters, with no letter or digit. Longest first, and NULL last.
     const char *const *punctuators;
 } Syntax;
 
@@ -85,6 +84,9 @@ static inline void ab_lex_expect(Lexer *lexer, const char *spelling) {
 
 // Consumes a token of that kind, or fails; `wanted` describes it.
 Text ab_lex_take(Lexer *lexer, TokenKind kind, const char *wanted);
+
+// From 0 to 15, or UINT32_MAX for a character that is no hexadecimal digit.
+uint32_t ab_digit_value(char character);
 
 // Reads the digits of `base` at the start of `*text` and moves it past them. False on overflow.
 bool ab_read_digits(Text *text, uint32_t base, uint64_t *value);

@@ -1,7 +1,7 @@
 // The values of number and string tokens.
 #include "base/lexer.h"
 
-static uint32_t digit_value(char character) {
+uint32_t ab_digit_value(char character) {
     if (character >= '0' && character <= '9')
         return (uint32_t)(character - '0');
     const int lower = character | 0x20;
@@ -11,9 +11,9 @@ static uint32_t digit_value(char character) {
 bool ab_read_digits(Text *text, uint32_t base, uint64_t *value) {
     bool overflow = false;
     uint64_t sum = 0;
-    for (; text->length && digit_value(*text->start) < base; text->start++, text->length--) {
+    for (; text->length && ab_digit_value(*text->start) < base; text->start++, text->length--) {
         overflow |= __builtin_mul_overflow(sum, base, &sum);
-        overflow |= __builtin_add_overflow(sum, digit_value(*text->start), &sum);
+        overflow |= __builtin_add_overflow(sum, ab_digit_value(*text->start), &sum);
     }
     *value = sum;
     return !overflow;
@@ -25,7 +25,7 @@ static uint32_t take_base_prefix(Text *digits) {
     const int letter = digits->start[1] | 0x20;
     const uint32_t base = letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;
     if (base != 10)
-        *digits = (Text){digits->start + 2, digits->length - 2};
+        *digits = ab_text_from(*digits, 2);
     return base;
 }
 

@@ -7,8 +7,14 @@
 #include <stdlib.h>
 
 Source ab_source_of(const char *name, const char *text) {
-    const bool marked = text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf';
-    return (Source){.name = name, .text = marked ? text + 3 : text};
+    const bool has_byte_order_mark = text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf';
+    return (Source){.name = name, .text = has_byte_order_mark ? text + 3 : text};
+}
+
+Source *ab_source_new(Arena *arena, const char *name, const char *text) {
+    Source *source = AB_NEW(arena, Source);
+    *source = ab_source_of(name, text);
+    return source;
 }
 
 const Source *ab_source_read(Arena *arena, const char *path, size_t max_bytes) {
@@ -17,8 +23,7 @@ const Source *ab_source_read(Arena *arena, const char *path, size_t max_bytes) {
 
 const Source *ab_source_from_file(Arena *arena, const char *path, Text bytes) {
     const char *name = strcmp(path, "-") == 0 ? "<stdin>" : ab_text_copy(arena, ab_text(path));
-    Source *source = AB_NEW(arena, Source);
-    *source = ab_source_of(name, bytes.start);
+    const Source *source = ab_source_new(arena, name, bytes.start);
     const char *zero = memchr(bytes.start, 0, bytes.length);
     if (zero)
         ab_fail_at((Location){source, zero},
@@ -41,7 +46,7 @@ static void follow_line_marker(const char *line, Position *position) {
 }
 
 Position ab_position_of(Location location) {
-    Position position = {.file = ab_text(location.source->name), .line = 1, .column = 1};
+    Position position = {.file = ab_text(location.source->name), .line = 1};
     const char *line = location.source->text;
     const char *end = end_of_line(line);
     while (end < location.at) {
@@ -51,8 +56,7 @@ Position ab_position_of(Location location) {
         line = end + (end[0] == '\r' && end[1] == '\n' ? 2 : 1);
         end = end_of_line(line);
     }
-    for (const char *byte = line; byte < location.at; byte++)
-        position.column += ((uint8_t)*byte & 0xc0) != 0x80;
+    position.column = 1 + ab_utf8_count((Text){line, (uint32_t)(AB_MAX(location.at, line) - line)});
     position.line_text = (Text){line, (uint32_t)(end - line)};
     return position;
 }

@@ -25,8 +25,9 @@ typedef struct Position {
 
 enum { MAX_SOURCE_BYTES = 1 << 30 };
 
-// Refers to `name` and `text` without copying them.
+// Both refer to `name` and `text` without copying them.
 Source ab_source_of(const char *name, const char *text);
+Source *ab_source_new(Arena *arena, const char *name, const char *text);
 
 // Reads a text file; the path "-" is standard input. Fails on one that is not text.
 const Source *ab_source_read(Arena *arena, const char *path, size_t max_bytes);

@@ -1,4 +1,4 @@
-// Hashing, formatting and safe display of text.
+// Formatting, UTF-8, and safe display of text.
 #include "base/text.h"
 
 #include <stdio.h>
@@ -12,12 +12,24 @@ char *ab_text_copy(Arena *arena, Text text) {
 }
 
 char *ab_format(Arena *arena, const char *format, ...) {
-    Buffer buffer = {.arena = arena};
     va_list arguments;
     va_start(arguments, format);
-    ab_append_vformat(&buffer, format, arguments);
+    char *text = ab_vformat(arena, format, arguments);
     va_end(arguments);
+    return text;
+}
+
+char *ab_vformat(Arena *arena, const char *format, va_list arguments) {
+    Buffer buffer = {.arena = arena};
+    ab_append_vformat(&buffer, format, arguments);
     return ab_buffer_string(&buffer);
+}
+
+uint32_t ab_utf8_count(Text text) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < text.length; i++)
+        count += !ab_utf8_continues(text.start[i]);
+    return count;
 }
 
 uint32_t ab_utf8_decode(const char *bytes, uint32_t *code_point) {
@@ -31,7 +43,7 @@ uint32_t ab_utf8_decode(const char *bytes, uint32_t *code_point) {
     const uint32_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
     uint32_t value = lead & (0x7fU >> length);
     for (uint32_t i = 1; i < length; i++) {
-        if (((uint8_t)bytes[i] & 0xc0) != 0x80)
+        if (!ab_utf8_continues(bytes[i]))
             return 0;
         value = value << 6 | ((uint8_t)bytes[i] & 0x3f);
     }

@@ -36,14 +36,36 @@ static inline bool ab_text_is(Text text, const char *string) {
     return text.length == length && memcmp(text.start, string, length) == 0;
 }
 
-// A word that determines a text of up to 8 bytes, given its length. Its reads overlap, to save a
-// loop.
+// What follows the first `skipped` bytes, which must be there.
+static inline Text ab_text_from(Text text, uint32_t skipped) {
+    return (Text){text.start + skipped, text.length - skipped};
+}
+
+// Each removes that part of `*text`, if it is there.
+static inline bool ab_text_take_prefix(Text *text, const char *prefix) {
+    const uint32_t length = (uint32_t)strlen(prefix);
+    if (text->length < length || memcmp(text->start, prefix, length) != 0)
+        return false;
+    *text = ab_text_from(*text, length);
+    return true;
+}
+
+static inline bool ab_text_take_suffix(Text *text, const char *suffix) {
+    const uint32_t length = (uint32_t)strlen(suffix);
+    if (text->length < length || !ab_text_is(ab_text_from(*text, text->length - length), suffix))
+        return false;
+    text->length -= length;
+    return true;
+}
+
+// A word that tells apart texts of one length, up to 8 bytes. Its reads overlap, to save a loop.
 static inline uint64_t ab_short_text_bits(const char *start, uint32_t length) {
     const uint8_t *bytes = (const uint8_t *)start;
-    if (length < 4)
-        return length
-                   ? (uint64_t)bytes[0] << 16 | (uint64_t)bytes[length / 2] << 8 | bytes[length - 1]
-                   : 0;
+    if (length < 4) {
+        if (length == 0)
+            return 0;
+        return (uint64_t)bytes[0] << 16 | (uint64_t)bytes[length / 2] << 8 | bytes[length - 1];
+    }
     uint32_t low, high;
     memcpy(&low, bytes, 4);
     memcpy(&high, bytes + length - 4, 4);
@@ -61,6 +83,15 @@ static inline uint32_t ab_text_hash(Text text) {
 // Terminated copies.
 char *ab_text_copy(Arena *arena, Text text);
 char *ab_format(Arena *arena, const char *format, ...) AB_PRINTF(2, 3);
+char *ab_vformat(Arena *arena, const char *format, va_list arguments) AB_PRINTF(2, 0);
+
+// Whether a byte of UTF-8 is any but the first of its character.
+static inline bool ab_utf8_continues(char byte) {
+    return ((uint8_t)byte & 0xc0) == 0x80;
+}
+
+// The number of characters.
+uint32_t ab_utf8_count(Text text);
 
 // The length of the UTF-8 character at the start of the terminated string `bytes`, which is stored
 // in `code_point`; 0 if the bytes are not UTF-8.

@@ -19,16 +19,6 @@ static inline uint32_t ab_load32(const uint8_t *bytes) {
     return (uint32_t)ab_load_unsigned(bytes, 4);
 }
 
-// The low `bits` (1 to 64) of `value`, as a signed number.
-static inline int64_t ab_signed_bits(uint64_t value, uint32_t bits) {
-    return (int64_t)(value << (64 - bits)) >> (64 - bits);
-}
-
-// `bits` is 0 to 64.
-static inline uint64_t ab_low_mask(uint32_t bits) {
-    return bits >= 64 ? UINT64_MAX : (UINT64_C(1) << bits) - 1;
-}
-
 // Reading past the end gives zeros and sets `overrun`, so one check serves a whole record.
 typedef struct ByteReader {
     const uint8_t *next;

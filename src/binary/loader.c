@@ -17,16 +17,10 @@ enum {
     SLOT_SIZE = 8,
 };
 
-AB_PRINTF(1, 0) static const char *formatted(const char *format, va_list arguments) {
-    Buffer text = {.arena = ab_temporary_arena()};
-    ab_append_vformat(&text, format, arguments);
-    return ab_buffer_string(&text);
-}
-
 void ab_fail_corrupt(const Binary *binary, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    const char *cause = formatted(format, arguments);
+    const char *cause = ab_vformat(ab_temporary_arena(), format, arguments);
     va_end(arguments);
     ab_fail_as(FAULT_SYSTEM, "'%s' is corrupt: %s", binary->name, cause);
 }
@@ -34,7 +28,7 @@ void ab_fail_corrupt(const Binary *binary, const char *format, ...) {
 void ab_fail_foreign(const Binary *binary, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    const char *what = formatted(format, arguments);
+    const char *what = ab_vformat(ab_temporary_arena(), format, arguments);
     va_end(arguments);
     ab_fail_as(FAULT_SYSTEM, "cannot read '%s': it is %s", binary->name, what);
 }

@@ -4,8 +4,6 @@
 
 #include "binary/binary.h"
 
-#include <stdlib.h>
-
 // How many of the addresses, which are `stride` bytes apart, are at most `address`.
 static inline uint32_t ab_count_up_to(const void *first, size_t stride, uint32_t count,
                                       Address address) {
@@ -27,13 +25,7 @@ static inline uint32_t ab_count_up_to(const void *first, size_t stride, uint32_t
 
 // For records that start with their Address.
 static inline int ab_compare_addresses(const void *a, const void *b) {
-    const Address first = *(const Address *)a;
-    const Address second = *(const Address *)b;
-    return (first > second) - (first < second);
+    return AB_ORDER(*(const Address *)a, *(const Address *)b);
 }
-
-#define AB_SORT(array, compare)                                                                    \
-    ((array).count > 1 ? qsort((array).items, (array).count, sizeof(*(array).items), compare)      \
-                       : (void)0)
 
 #endif

@@ -61,10 +61,9 @@ static const Source *take_prototype(Reader *reader) {
     const char *start = lexer->token.text.start, *end = start;
     for (; !at_line_end(reader); ab_lex_next(lexer))
         end = lexer->next;
-    Source *source = AB_NEW(reader->arena, Source);
-    *source =
-        ab_source_of(lexer->source->name, ab_format(reader->arena, "# %u\n%.*s", position.line,
-                                                    (int)(end - start), start));
+    Source *source = ab_source_new(
+        reader->arena, lexer->source->name,
+        ab_format(reader->arena, "# %u\n%.*s", position.line, (int)(end - start), start));
     source->preprocessed = true;
     return source;
 }

@@ -22,10 +22,27 @@ static const Function *function_under(Command *command, const Request *request,
     return cli_read_prototype(command, convention, request->header, request->declarations, NULL);
 }
 
-static const Signature *signature_under(Command *command, const Request *request,
-                                        const Convention *convention) {
-    const Function *function = function_under(command, request, convention);
-    return ab_signature_new(command->arena, convention, function->type->prototype, function);
+static const Signature *signature_of(Arena *arena, const Convention *convention,
+                                     const Function *function) {
+    return ab_signature_new(arena, convention, function->type->prototype, function);
+}
+
+static Text adapter_object(Arena *arena, const char *name, const Signature *from,
+                           const Signature *to, const char *target) {
+    Object *object = ab_object_new(arena, ab_emitter_find(from->convention->architecture));
+    object->is_protected = true;
+    Section *code = ab_object_section(object, SECTION_CODE);
+    const uint32_t bridge = ab_object_symbol(object, ab_text(name));
+    ab_object_at(object, bridge)->binding = STB_GLOBAL;
+    ab_object_begin(object, bridge, code, STT_FUNC, 16);
+    ab_emit_bridge(&code->sink, from, to,
+                   ab_symbol_operand(ab_object_symbol(object, ab_text(target))));
+    ab_object_end(object, bridge);
+    ab_object_note_convention(object, "", from->convention, NULL);
+    ab_object_note_convention(object, name, from->convention, NULL);
+    ab_object_note_convention(object, target, to->convention, NULL);
+    ab_object_add_tables(object);
+    return ab_object_as_elf(object);
 }
 
 static Text bridge_object(Command *command, const Request *request) {
@@ -42,26 +59,13 @@ static Text bridge_object(Command *command, const Request *request) {
     if (strcmp(request->name, function->symbol) == 0)
         cli_fail_usage(command, "the bridge would call itself: it needs a name other than '%s'",
                        function->symbol);
+    Arena *arena = command->arena;
     if (from->return_kind == RETURN_NONE || to->return_kind == RETURN_NONE)
-        return ab_compile(command->arena,
-                          ab_gate_module(command->arena, from, to, request->name, function),
+        return ab_compile(arena, ab_gate_module(arena, from, to, request->name, function),
                           PRODUCT_OBJECT);
-
-    Object *object = ab_object_new(command->arena, emitter);
-    object->is_protected = true;
-    Section *code = ab_object_section(object, SECTION_CODE);
-    const uint32_t bridge = ab_object_symbol(object, ab_text(request->name));
-    ab_object_at(object, bridge)->binding = STB_GLOBAL;
-    ab_object_begin(object, bridge, code, STT_FUNC, 16);
-    ab_emit_bridge(&code->sink, signature_under(command, request, from),
-                   signature_under(command, request, to),
-                   ab_symbol_operand(ab_object_symbol(object, ab_text(function->symbol))));
-    ab_object_end(object, bridge);
-    ab_object_note_convention(object, "", from, NULL);
-    ab_object_note_convention(object, request->name, from, NULL);
-    ab_object_note_convention(object, function->symbol, to, NULL);
-    ab_object_add_tables(object);
-    return ab_object_as_elf(object);
+    const Signature *entered = signature_of(arena, from, function_under(command, request, from));
+    return adapter_object(arena, request->name, entered, signature_of(arena, to, function),
+                          function->symbol);
 }
 
 static int run(Command *command) {
@@ -71,14 +75,14 @@ static int run(Command *command) {
         {"--name", .value = &request.name},     {"--output", 'o', .value = &request.output},
         {"--header", .value = &request.header}, {0},
     };
-    const Words operands = cli_parse(command, options, 0);
+    const Words operands = cli_parse(command, options);
     if (!request.from || !request.to || !request.name || !*request.name || !request.output)
         cli_fail_usage(command, "--from, --to, --name and -o are all needed");
     if (operands.count != 1)
         cli_fail_usage(command, "give the declaration of one function");
     request.declarations = operands.items[0];
-    ab_file_replace(request.output, bridge_object(command, &request), false);
-    return 0;
+    ab_file_replace(request.output, bridge_object(command, &request), FILE_PLAIN);
+    return STATUS_SUCCESS;
 }
 
 static const HelpRow rows[] = {

@@ -5,80 +5,72 @@
 #include "cli/heap.h"
 #include "cli/listing.h"
 #include "cli/nstar.h"
-#include "il/text.h"
-#include "lift/convert.h"
 #include "lower/compile.h"
 
-typedef struct Form {
-    const char *name;
-    Product product;
-    bool is_registers;
-} Form;
+typedef enum Emit { EMIT_OBJECT, EMIT_EXECUTABLE, EMIT_ASM, EMIT_REGISTERS } Emit;
 
-static Form form_named(const Command *command, const char *name) {
-    static const Form forms[] = {
-        {"object", PRODUCT_OBJECT, false},
-        {"executable", PRODUCT_EXECUTABLE, false},
-        {"asm", PRODUCT_ASSEMBLY, false},
-        {"registers", .is_registers = true},
-    };
-    for (size_t i = 0; i < AB_COUNT(forms); i++)
-        if (strcmp(name, forms[i].name) == 0)
-            return forms[i];
+static Emit emit_named(const Command *command, const char *name) {
+    static const char *const names[] = {"object", "executable", "asm", "registers"};
+    for (size_t i = 0; i < AB_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return (Emit)i;
     cli_fail_usage(command, "cannot emit '%s'; there are object, executable, asm and registers",
                    name);
 }
 
 static Text build_il(const Command *command, const char *path, const Convention *convention,
-                     Form form) {
+                     Emit emit) {
     const Target *target = ab_target_of(convention);
     cli_prepare_heap();
     Arena *arena = command->arena;
     IlModule *module =
-        ab_il_module_read(arena, convention, ab_source_read(arena, path, MAX_SOURCE_BYTES));
-    ab_ensure_parameter_form(module);
-    ab_keep_untouched_results(module);
-    if (form.product == PRODUCT_ASSEMBLY && !target->write)
-        return cli_listing(ab_compile_to_object(arena, module, false));
-    return form.is_registers ? ab_compile_to_registers(arena, module)
-                             : ab_compile(arena, module, form.product);
+        cli_read_module(command, convention, ab_source_read(arena, path, MAX_SOURCE_BYTES));
+    switch (emit) {
+    case EMIT_OBJECT: return ab_compile(arena, module, PRODUCT_OBJECT);
+    case EMIT_EXECUTABLE: return ab_compile(arena, module, PRODUCT_EXECUTABLE);
+    case EMIT_REGISTERS: return ab_compile_to_registers(arena, module);
+    default:
+        return target->write ? ab_compile(arena, module, PRODUCT_ASSEMBLY)
+                             : cli_listing(ab_compile_to_object(arena, module, false));
+    }
 }
 
-static Text build_nstar(const Command *command, const NstProgram *program, Form form) {
-    if (form.is_registers)
-        cli_fail_usage(command, "only IL has a register form");
-    if (form.product == PRODUCT_EXECUTABLE)
-        return ab_nst_link(program);
-    Object *object = ab_nst_compile(program);
-    return form.product == PRODUCT_ASSEMBLY ? cli_listing(object) : ab_object_as_elf(object);
+static Text build_nstar(const Command *command, const NstProgram *program, Emit emit) {
+    switch (emit) {
+    case EMIT_OBJECT: return ab_object_as_elf(ab_nst_compile(program));
+    case EMIT_EXECUTABLE: return ab_nst_link(program);
+    case EMIT_ASM: return cli_listing(ab_nst_compile(program));
+    default: cli_fail_usage(command, "only IL has a register form");
+    }
 }
 
 static int run(Command *command) {
     const char *convention_name = NULL;
-    const char *emit = NULL;
+    const char *emitted = NULL;
     const char *output = NULL;
     Words folders = {0};
     const Option options[] = {
         {"--convention", 'c', .value = &convention_name},
-        {"--emit", .value = &emit},
+        {"--emit", .value = &emitted},
         {"--output", 'o', .value = &output},
         {"--include", 'I', .values = &folders},
         {0},
     };
-    const Words files = cli_parse(command, options, 0);
+    const Words files = cli_parse(command, options);
     if (files.count != 1)
         cli_fail_usage(command, "give one file to compile, or - for standard input");
-    const Form form = form_named(command, emit ? emit : "object");
-    const bool is_text = form.is_registers || form.product == PRODUCT_ASSEMBLY;
+    const Emit emit = emitted ? emit_named(command, emitted) : EMIT_OBJECT;
+    const bool is_text = emit == EMIT_ASM || emit == EMIT_REGISTERS;
     if (!output && !is_text)
         cli_fail_usage(command, "-o must name the output");
     const char *path = files.items[0];
     const Text bytes =
         ab_nst_is_path(path)
-            ? build_nstar(command, cli_check_nstar(command, path, convention_name, folders), form)
-            : build_il(command, path, cli_convention(command, convention_name), form);
-    ab_file_replace(output ? output : "-", bytes, !is_text && form.product == PRODUCT_EXECUTABLE);
-    return 0;
+            ? build_nstar(command, cli_check_nstar(command, path, convention_name, folders), emit)
+            : build_il(command, path, cli_convention(command, convention_name), emit);
+    ab_file_replace(output ? output : "-", bytes,
+                    emit == EMIT_EXECUTABLE ? FILE_EXECUTABLE : FILE_PLAIN);
+    return STATUS_SUCCESS;
 }
 
 static const HelpRow rows[] = {

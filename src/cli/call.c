@@ -130,7 +130,7 @@ static int run(Command *command) {
     const char *convention_name = NULL, *header = NULL;
     const Option options[] = {
         {"--convention", 'c', .value = &convention_name}, {"--header", .value = &header}, {0}};
-    const Words operands = cli_parse(command, options, 2);
+    const Words operands = cli_parse_leading(command, options, 2);
     if (operands.count < 2)
         cli_fail_usage(command, "give a library and a function");
     const Words words = {.items = operands.items + 2, .count = operands.count - 2};
@@ -152,7 +152,7 @@ static int run(Command *command) {
     stub((abide_fn)target, result, args);
     print_result(arena, declared->result, result);
     print_outputs(&reader);
-    return 0;
+    return STATUS_SUCCESS;
 }
 
 static const HelpRow rows[] = {

@@ -43,9 +43,13 @@ typedef struct Bits {
     uint32_t width;
 } Bits;
 
+static inline Bits call_all_bits(const Type *type) {
+    return (Bits){0, 8 * type->size};
+}
+
 static inline Bits call_bits_of(const Member *member) {
     return member->is_bit_field ? (Bits){member->bit_offset, member->bit_width}
-                                : (Bits){0, 8 * member->type->size};
+                                : call_all_bits(member->type);
 }
 
 static inline bool call_is_padding(const Member *member) {

@@ -12,21 +12,24 @@ static void print_digits(Buffer *out, Wide value) {
     ab_append(out, &"0123456789"[value % 10], 1);
 }
 
-static void print_integer(Buffer *out, const Type *type, const uint8_t *bytes, Bits bits) {
+static Wide load_bits(const uint8_t *bytes, Bits bits) {
     Wide value = 0;
-    bool top = false;
-    for (uint32_t i = 0; i < 8 * sizeof value; i++) {
-        const uint32_t at = bits.offset + i;
-        top = i < bits.width ? bytes[at / 8] >> at % 8 & 1 : top && type->kind == ABIDE_KIND_SIGNED;
-        value |= (Wide)top << i;
-    }
-    const bool is_negative = top && type->kind == ABIDE_KIND_SIGNED;
+    for (uint32_t i = 0, at = bits.offset; i < bits.width; i++, at++)
+        value |= (Wide)(bytes[at / 8] >> at % 8 & 1) << i;
+    return value;
+}
+
+static void print_integer(Buffer *out, const Type *type, const uint8_t *bytes, Bits bits) {
+    const Wide value = load_bits(bytes, bits);
+    const Wide sign = (Wide)1 << (bits.width - 1);
     if (type->kind == ABIDE_KIND_BOOL) {
         ab_append_string(out, value ? "true" : "false");
-        return;
+    } else if (type->kind == ABIDE_KIND_SIGNED && (value & sign)) {
+        ab_append_string(out, "-");
+        print_digits(out, 2 * sign - value);
+    } else {
+        print_digits(out, value);
     }
-    ab_append_string(out, is_negative ? "-" : "");
-    print_digits(out, is_negative ? -value : value);
 }
 
 // As a C string literal.
@@ -36,15 +39,14 @@ static void print_quoted(Buffer *out, const char *bytes, size_t length) {
     ab_append_string(out, "\"");
     for (const char *at = text; at < text + length;) {
         const char *escape = *at ? strchr(special, *at) : NULL;
-        char shown[5] = "\\";
-        const uint32_t used = *at ? ab_show_character(at, shown) : 1;
+        char shown[5];
+        at += ab_show_character(at, shown);
         if (escape)
             ab_append_format(out, "\\%c", letters[escape - special]);
-        else if (shown[0] == '\\')
-            ab_append_format(out, "\\%03o", (uint8_t)*at);
+        else if (shown[0] == '\\') // in octal, since C's \x would take in any digits that follow
+            ab_append_format(out, "\\%03o", (uint8_t)at[-1]);
         else
             ab_append_string(out, shown);
-        at += shown[0] == '\\' ? 1 : used;
     }
     ab_append_string(out, "\"");
 }
@@ -81,10 +83,17 @@ static void print_members(Printer printer, const Type *type, const uint8_t *byte
     }
 }
 
+static void print_elements(Printer printer, const Type *type, const uint8_t *bytes) {
+    for (uint32_t i = 0; i < type->count; i++) {
+        ab_append_string(printer.out, i ? ", " : "");
+        print_value(printer, type->element, bytes + (size_t)i * type->element->size);
+    }
+}
+
 static void print_value(Printer printer, const Type *type, const uint8_t *bytes) {
     Buffer *out = printer.out;
     if (ab_is_integer(type)) {
-        print_integer(out, type, bytes, (Bits){0, 8 * type->size});
+        print_integer(out, type, bytes, call_all_bits(type));
     } else if (ab_is_real(type)) {
         call_print_real(out, type, bytes);
     } else if (type->kind == ABIDE_KIND_POINTER) {
@@ -98,14 +107,12 @@ static void print_value(Printer printer, const Type *type, const uint8_t *bytes)
         ab_append_string(out, "{");
         if (ab_is_record(type))
             print_members(printer, type, bytes);
-        for (uint32_t i = 0; !ab_is_record(type) && i < type->count; i++) {
-            ab_append_string(out, i ? ", " : "");
-            print_value(printer, type->element, bytes + (size_t)i * type->element->size);
-        }
+        else
+            print_elements(printer, type, bytes);
         ab_append_string(out, "}");
     }
 }
 
 void call_print(Buffer *out, const Type *type, const void *bytes) {
-    print_value((Printer){out, false}, type, bytes);
+    print_value((Printer){.out = out}, type, bytes);
 }

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <strings.h>
 
 static const Syntax syntax = {.name_start = CHARS_LETTER, .name_rest = CHARS_LETTER | CHARS_DIGIT};
 
@@ -19,7 +20,7 @@ typedef struct Reader {
 
 void *call_allocate(Arena *arena, const Type *type) {
     const uint32_t align = AB_MAX(type->align, 16);
-    return (void *)ab_align_up64((uintptr_t)ab_alloc(arena, (size_t)type->size + align), align);
+    return ab_align_pointer(ab_alloc(arena, (size_t)type->size + align), align);
 }
 
 static _Noreturn void fail_range(const Reader *reader, Location at, const Type *type,
@@ -48,12 +49,7 @@ static Integer scan_integer(const char *text) {
         integer.base = letter == 'x' ? 16 : letter == 'b' ? 2 : 8;
         text += 2;
     }
-    for (;; text++) {
-        Text rest = {text, 1};
-        uint64_t digit;
-        ab_read_digits(&rest, integer.base, &digit);
-        if (rest.length)
-            break;
+    for (uint32_t digit; (digit = ab_digit_value(*text)) < integer.base; text++) {
         integer.overflows |= integer.magnitude > (~(Wide)0 - digit) / integer.base;
         integer.magnitude = integer.magnitude * integer.base + digit;
     }
@@ -94,6 +90,13 @@ static Integer read_signed(Reader *reader, bool *is_negative) {
     return read_magnitude(reader);
 }
 
+static void store_bits(uint8_t *bytes, Bits bits, Wide value) {
+    for (uint32_t i = 0, at = bits.offset; i < bits.width; i++, at++) {
+        const uint32_t bit = 1U << at % 8;
+        bytes[at / 8] = (uint8_t)(value >> i & 1 ? bytes[at / 8] | bit : bytes[at / 8] & ~bit);
+    }
+}
+
 // A number that is not decimal may be the bit pattern of a negative one.
 static void read_integer(Reader *reader, const Type *type, uint8_t *bytes, Bits bits) {
     const Location at = ab_lex_location(&reader->lexer);
@@ -106,10 +109,7 @@ static void read_integer(Reader *reader, const Type *type, uint8_t *bytes, Bits 
         most = 0;
     if (integer.overflows || integer.magnitude > most)
         fail_range(reader, at, type, bits.width);
-    const Wide value = is_negative ? -integer.magnitude : integer.magnitude;
-    for (uint32_t i = 0, at_bit = bits.offset; i < bits.width; i++, at_bit++)
-        bytes[at_bit / 8] = (uint8_t)((bytes[at_bit / 8] & ~(1U << at_bit % 8)) |
-                                      (uint32_t)(value >> i & 1) << at_bit % 8);
+    store_bits(bytes, bits, is_negative ? -integer.magnitude : integer.magnitude);
 }
 
 static void read_real(Reader *reader, const Type *type, void *bytes) {
@@ -273,7 +273,7 @@ static void read_pointer(Reader *reader, const Type *type, uint8_t *bytes) {
     Lexer *lexer = &reader->lexer;
     const void *pointer = NULL;
     if (lexer->token.kind == TOKEN_NUMBER) {
-        read_integer(reader, type, bytes, (Bits){0, 8 * type->size});
+        read_integer(reader, type, bytes, call_all_bits(type));
         return;
     }
     if (ab_lex_accept(lexer, "NULL") || ab_lex_accept(lexer, "nullptr"))
@@ -295,7 +295,7 @@ static void read_value(Reader *reader, const Type *type, uint8_t *bytes) {
     if (++reader->depth > 2 * MAX_TYPE_DEPTH)
         ab_fail_at(at, "values may nest at most %d deep", 2 * MAX_TYPE_DEPTH);
     if (ab_is_integer(type)) {
-        read_integer(reader, type, bytes, (Bits){0, 8 * type->size});
+        read_integer(reader, type, bytes, call_all_bits(type));
     } else if (ab_is_real(type)) {
         read_real(reader, type, bytes);
     } else if (type->kind == ABIDE_KIND_POINTER) {
@@ -365,6 +365,7 @@ void *call_read_promoted(CallReader *call, const char *name, const Type *type, c
 static abide_scalar integer_scalar(const char *digits, bool is_negative) {
     const Integer integer = scan_integer(digits);
     const bool is_unsigned = strpbrk(integer.suffix, "uU") != NULL;
+    // A signed type reaches one further down than up.
     const Wide size = integer.magnitude - (is_negative && integer.magnitude);
     if (!strpbrk(integer.suffix, "lL") &&
         size <= (is_unsigned || integer.base != 10 ? UINT32_MAX : INT32_MAX))
@@ -372,19 +373,35 @@ static abide_scalar integer_scalar(const char *digits, bool is_negative) {
     return is_unsigned || size > INT64_MAX ? ABIDE_UINT64 : ABIDE_INT64;
 }
 
+// Of one that was opened just before `text`; or the end of the text.
+static const char *closing_parenthesis(const char *text) {
+    for (int depth = 0; *text && (*text != ')' || depth > 0); text++)
+        depth += (*text == '(') - (*text == ')');
+    return text;
+}
+
 static const Type *read_cast(const CallReader *call, const char *name, const char **word) {
-    const char *end = *word;
-    for (int depth = 0; *end && (depth += (*end == '(') - (*end == ')')) > 0;)
-        end++;
-    Source *source = AB_NEW(call->arena, Source);
-    *source =
-        ab_source_of(ab_format(call->arena, "<%s>", name),
-                     ab_text_copy(call->arena, (Text){*word + 1, (uint32_t)(end - *word - 1)}));
+    const char *start = *word + 1, *end = closing_parenthesis(start);
+    const Source *source =
+        ab_source_new(call->arena, ab_format(call->arena, "<%s>", name),
+                      ab_text_copy(call->arena, (Text){start, (uint32_t)(end - start)}));
     const TypeList types = ab_scope_parse_types(call->scope, source);
     if (types.count != 1 || !*end)
         ab_fail_at((Location){source, source->text}, "expected one type between parentheses");
     *word = end + 1;
     return types.items[0];
+}
+
+// NULL unless the whole word is a floating-point literal. A float would be promoted anyway.
+static const Type *real_type(const Type *scalars, const char *word) {
+    double value;
+    bool is_in_range;
+    const char *suffix = call_read_real(&scalars[ABIDE_DOUBLE], word, &value, &is_in_range);
+    if (suffix == word || isspace((uint8_t)word[0]))
+        return NULL;
+    if (strcasecmp(suffix, "l") == 0)
+        return &scalars[ABIDE_LONG_DOUBLE];
+    return !*suffix || strcasecmp(suffix, "f") == 0 ? &scalars[ABIDE_DOUBLE] : NULL;
 }
 
 const Type *call_infer_type(const CallReader *call, const char *name, const char **word) {
@@ -396,10 +413,6 @@ const Type *call_infer_type(const CallReader *call, const char *name, const char
         return &scalars[ABIDE_INT32];
     if (is_whole_number(digits))
         return &scalars[integer_scalar(digits, **word == '-')];
-    double real;
-    bool is_in_range;
-    const char *end = call_read_real(&scalars[ABIDE_DOUBLE], *word, &real, &is_in_range);
-    if (end != *word && !isspace((uint8_t) * *word) && (!*end || (!end[1] && strchr("fFlL", *end))))
-        return &scalars[tolower((uint8_t)*end) == 'l' ? ABIDE_LONG_DOUBLE : ABIDE_DOUBLE];
-    return ab_pointer_type(call->arena, call->model, &scalars[ABIDE_CHAR]);
+    const Type *real = real_type(scalars, *word);
+    return real ? real : ab_pointer_type(call->arena, call->model, &scalars[ABIDE_CHAR]);
 }

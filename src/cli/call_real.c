@@ -16,36 +16,58 @@ __extension__ typedef __float128 Quad;
 Quad quad_from_text(const char *text, char **end) __asm__("strtof128");
 int quad_to_text(char *text, size_t size, const char *format, Quad value) __asm__("strfromf128");
 
-enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00, MOST_DIGITS = 36 };
+enum { MOST_DIGITS = 36 };
 
-// Infinity comes out as the power of two after the largest number.
-static double half_magnitude(uint32_t bits) {
-    const uint32_t exponent = bits >> 10, fraction = bits & 0x3ff;
-    return (exponent ? (double)((uint64_t)(fraction | 0x400) << (exponent - 1)) : fraction) *
-           0x1p-24;
+// ---- The two formats of 16 bits, for which not every compiler has a type ----
+
+enum { HALF_SIGN = 0x8000 };
+
+typedef struct HalfFormat {
+    uint32_t fraction_bits;
+    uint32_t infinity; // its encoding
+    double least;      // above zero
+} HalfFormat;
+
+static HalfFormat format_of(const Type *type) {
+    return type->is_bfloat ? (HalfFormat){7, 0x7f80, 0x1p-133} : (HalfFormat){10, 0x7c00, 0x1p-24};
 }
 
-static double from_half(uint16_t bits) {
+// Infinity comes out as the power of two after the largest number.
+static double half_magnitude(HalfFormat format, uint32_t bits) {
+    const uint32_t leading_one = 1U << format.fraction_bits;
+    const uint32_t exponent = bits / leading_one, fraction = bits % leading_one;
+    double magnitude = (exponent ? leading_one + fraction : fraction) * format.least;
+    for (uint32_t i = 1; i < exponent; i++)
+        magnitude *= 2;
+    return magnitude;
+}
+
+static double from_half(HalfFormat format, uint16_t bits) {
     const uint32_t rest = bits & ~(uint32_t)HALF_SIGN;
-    const double magnitude = rest < HALF_INFINITY    ? half_magnitude(rest)
-                             : rest == HALF_INFINITY ? __builtin_inf()
-                                                     : __builtin_nan("");
+    if (rest > format.infinity)
+        return __builtin_nan("");
+    const double magnitude =
+        rest == format.infinity ? __builtin_inf() : half_magnitude(format, rest);
     return bits & HALF_SIGN ? -magnitude : magnitude;
 }
 
-// The encodings are in the order of their values. A tie goes to the even one.
-static uint16_t to_half(Quad value) {
+// The encodings are in the order of their values, so this is a search. A tie goes to the even one.
+static uint16_t to_half(HalfFormat format, Quad value) {
     const uint32_t sign = __builtin_signbit((double)value) ? HALF_SIGN : 0;
+    if (__builtin_isnan((double)value))
+        return (uint16_t)(sign | format.infinity | 1U << (format.fraction_bits - 1));
     const Quad magnitude = sign ? -value : value;
     uint32_t bits = 0;
-    for (uint32_t step = 0x4000; step; step /= 2)
-        if (bits + step <= HALF_INFINITY && half_magnitude(bits + step) <= magnitude)
+    for (uint32_t step = HALF_SIGN / 2; step; step /= 2)
+        if (bits + step <= format.infinity && half_magnitude(format, bits + step) <= magnitude)
             bits += step;
-    const Quad middle = (half_magnitude(bits) + half_magnitude(bits + 1)) / 2;
-    if (bits < HALF_INFINITY && (magnitude > middle || (magnitude == middle && bits % 2)))
+    const Quad middle = (half_magnitude(format, bits) + half_magnitude(format, bits + 1)) / 2;
+    if (bits < format.infinity && (magnitude > middle || (magnitude == middle && bits % 2)))
         bits++;
-    return (uint16_t)(sign | (__builtin_isnan((double)value) ? HALF_NAN : bits));
+    return (uint16_t)(sign | bits);
 }
+
+// ---- Any format ----
 
 typedef union Real {
     uint16_t half;
@@ -61,7 +83,7 @@ static Quad value_of(const Type *type, const void *bytes) {
     if (type->kind == ABIDE_KIND_EXTENDED)
         return real.extended;
     switch (type->size) {
-    case 2: return from_half(real.half);
+    case 2: return from_half(format_of(type), real.half);
     case 4: return real.single;
     case 8: return real.twice;
     default: return real.quad;
@@ -85,7 +107,7 @@ const char *call_read_real(const Type *type, const char *text, void *bytes, bool
     else if (type->size == 4)
         real.single = strtof(text, NULL);
     else if (type->size == 2)
-        real.half = to_half(exact);
+        real.half = to_half(format_of(type), exact);
     memcpy(bytes, &real, type->size);
     const Quad value = value_of(type, bytes);
     const bool is_zero_or_infinite = value == 2 * value;

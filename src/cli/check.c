@@ -1,7 +1,6 @@
 // abide check: checks machine code against its convention, and type-checks N* programs.
 #include "cli/verbs.h"
 
-#include "base/table.h"
 #include "cli/check.h"
 #include "cli/heap.h"
 #include "cli/nstar.h"
@@ -12,71 +11,8 @@ typedef struct Request {
     const char *convention;
     Words folders;
     abide_checker *checker;
-    Table baseline; // how many findings each key excuses
+    Baseline baseline;
 } Request;
-
-// ---- The baseline ----
-
-// A finding stays the same when its code moves, and when the file is built in another folder.
-static Text key_of(Arena *arena, const char *file, const char *function, const char *rule,
-                   const char *reg) {
-    const char *slash = strrchr(file, '/');
-    return ab_text(ab_format(arena, "%s\n%s\n%s\n%s", slash ? slash + 1 : file, function, rule,
-                             reg ? reg : ""));
-}
-
-static void release_json(void *json) {
-    json_decref(json);
-}
-
-static void add_to_baseline(Arena *arena, Table *baseline, const char *path, const json_t *list) {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *item = json_array_get(list, i);
-        const char *file = json_string_value(json_object_get(item, "file"));
-        const char *function = json_string_value(json_object_get(item, "function"));
-        const char *rule = json_string_value(json_object_get(item, "rule"));
-        if (!file || !function)
-            ab_fail_as(FAULT_USAGE, "%s: an entry has no file or no function", path);
-        const Text key = key_of(arena, file, function, rule ? rule : "",
-                                json_string_value(json_object_get(item, "register")));
-        ab_table_insert(arena, baseline, key, NULL)->index++;
-    }
-}
-
-static void read_baseline(Arena *arena, const char *path, Table *baseline) {
-    json_error_t error;
-    json_t *json = json_loads(ab_source_read(arena, path, MAX_SOURCE_BYTES)->text, 0, &error);
-    if (!json)
-        ab_fail_as(FAULT_USAGE, "%s:%d: %s; a baseline is what `abide check --json` prints", path,
-                   error.line, error.text);
-    ab_defer(release_json, json);
-    if (!json_is_array(json_object_get(json, "findings")))
-        ab_fail_as(FAULT_USAGE,
-                   "%s has no findings; a baseline is what `abide check --json` prints", path);
-    add_to_baseline(arena, baseline, path, json_object_get(json, "findings"));
-    add_to_baseline(arena, baseline, path, json_object_get(json, "unanalysed"));
-}
-
-static bool is_known(Request *request, Outcome *outcome, const char *file, const char *function,
-                     const char *rule, const char *reg) {
-    Arena *arena = outcome->arena;
-    TableEntry *entry =
-        ab_table_find(&request->baseline, key_of(arena, ab_printable(arena, file),
-                                                 ab_printable(arena, function), rule, reg));
-    if (!entry || entry->index == 0)
-        return false;
-    entry->index--;
-    outcome->known_count++;
-    return true;
-}
-
-// ---- Files. Each function returns a status. ----
-
-static int show_failure(int status) {
-    (void)fprintf(stderr, "%s\n", ab_diagnostics_text());
-    ab_diagnostics_clear();
-    return status;
-}
 
 // Typed assembly has blocks, not functions, so the finding is in the program as a whole.
 static void add_type_error(Outcome *outcome, const char *path) {
@@ -94,55 +30,53 @@ static void add_type_error(Outcome *outcome, const char *path) {
                             .message = ab_text_copy(arena, error.message), .site = site});
 }
 
-// An error goes to standard error, and to `outcome` unless that is NULL.
+// Returns a status, as does the next. An error goes to standard error, and to `outcome` unless that
+// is NULL.
 static int check_typed_assembly(const Command *command, const Request *request, const char *path,
                                 Outcome *outcome) {
     Guard guard;
     if (AB_FAILED(&guard)) {
-        const bool is_in_input = ab_diagnostics_fault() == FAULT_INPUT;
-        if (is_in_input && outcome)
+        if (outcome && ab_diagnostics_fault() == FAULT_INPUT)
             add_type_error(outcome, path);
-        return show_failure(is_in_input ? 1 : 2);
+        return cli_show_failure();
     }
     cli_check_nstar(command, path, request->convention, request->folders);
     ab_guard_leave(&guard);
-    return 0;
+    return STATUS_SUCCESS;
 }
 
 static int check_machine_code(Request *request, const char *path, Outcome *outcome) {
     const abide_report *report = abide_check_file(request->checker, path);
-    if (!report)
-        return show_failure(2);
+    if (!report) {
+        cli_show_failure();
+        return STATUS_TROUBLE;
+    }
     bool has_error = false;
     outcome->function_count += report->function_count;
     outcome->exempt_count += report->exempt_count;
     for (size_t i = 0; i < report->finding_count; i++) {
         const abide_finding *finding = &report->findings[i];
-        if (is_known(request, outcome, finding->file, finding->function, finding->rule,
-                     finding->reg))
+        if (cli_excuse_finding(&request->baseline, finding)) {
+            outcome->known_count++;
             continue;
+        }
         AB_PUSH(outcome->arena, &outcome->findings, *finding);
         has_error |= !finding->is_warning;
     }
     for (size_t i = 0; i < report->unanalysed_count; i++) {
         const abide_unanalysed *open = &report->unanalysed[i];
-        if (outcome->is_strict && is_known(request, outcome, open->file, open->function, "", NULL))
+        if (outcome->is_strict && cli_excuse_unanalysed(&request->baseline, open)) {
+            outcome->known_count++;
             continue;
+        }
         AB_PUSH(outcome->arena, &outcome->unanalysed, *open);
         has_error |= outcome->is_strict;
     }
     for (size_t i = 0; i < report->failure_count; i++)
         (void)fprintf(stderr, "%s\n", report->failures[i]);
-    return report->failure_count ? 2 : has_error;
-}
-
-// Releases `json`.
-static void print_json(json_t *json) {
-    if (!json)
-        ab_fail_as(FAULT_SYSTEM, "out of memory");
-    (void)json_dumpf(json, stdout, 0); // main reports a failed write
-    putchar('\n');
-    json_decref(json);
+    if (report->failure_count)
+        return STATUS_TROUBLE;
+    return has_error ? STATUS_BAD_INPUT : STATUS_SUCCESS;
 }
 
 static int run(Command *command) {
@@ -163,7 +97,7 @@ static int run(Command *command) {
         {"--include", 'I', .values = &request.folders},
         {0},
     };
-    const Words files = cli_parse(command, options, 0);
+    const Words files = cli_parse(command, options);
     if (files.count == 0)
         cli_fail_usage(command, "there is no file to check");
     if (wants_json && wants_sarif)
@@ -173,19 +107,22 @@ static int run(Command *command) {
     if (!request.checker)
         ab_fail_again();
     if (baseline)
-        read_baseline(command->arena, baseline, &request.baseline);
+        request.baseline = cli_read_baseline(command->arena, baseline);
     Outcome *for_programs = wants_json || wants_sarif ? &outcome : NULL;
-    int status = 0;
+    int status = STATUS_SUCCESS;
     for (uint32_t i = 0; i < files.count; i++) {
         const char *path = files.items[i];
         const int own = ab_nst_is_path(path)
                             ? check_typed_assembly(command, &request, path, for_programs)
                             : check_machine_code(&request, path, &outcome);
-        has_machine_code |= !ab_nst_is_path(path) && (own < 2 || outcome.function_count);
+        has_machine_code |=
+            !ab_nst_is_path(path) && (own != STATUS_TROUBLE || outcome.function_count);
         status = AB_MAX(status, own);
     }
-    if (for_programs)
-        print_json(wants_json ? cli_outcome_json(&outcome) : cli_outcome_sarif(&outcome));
+    if (wants_json)
+        cli_print_outcome_json(&outcome);
+    else if (wants_sarif)
+        cli_print_outcome_sarif(&outcome);
     else if (has_machine_code)
         cli_print_outcome(&outcome);
     return status;

@@ -3,9 +3,8 @@
 #define ABIDE_CLI_CHECK_H
 
 #include "abide/check.h"
+#include "base/table.h"
 #include "cli/cli.h"
-
-#include <jansson.h>
 
 typedef struct Outcome {
     Arena *arena;
@@ -17,8 +16,29 @@ typedef struct Outcome {
     AB_ARRAY(abide_unanalysed) unanalysed;
 } Outcome;
 
+static inline const char *cli_severity(const abide_finding *finding) {
+    return finding->is_warning ? "warning" : "error";
+}
+
+static inline const char *cli_unanalysed_severity(const Outcome *outcome) {
+    return outcome->is_strict ? "error" : "note";
+}
+
 void cli_print_outcome(const Outcome *outcome);
-json_t *cli_outcome_json(const Outcome *outcome);
-json_t *cli_outcome_sarif(const Outcome *outcome);
+void cli_print_outcome_json(const Outcome *outcome);
+void cli_print_outcome_sarif(const Outcome *outcome);
+
+// What an earlier `abide check --json` printed. Each of its entries excuses one of the same kind in
+// the same function. A zeroed Baseline is empty.
+typedef struct Baseline {
+    Arena *arena;
+    Table excuses; // how many are left, by key
+} Baseline;
+
+Baseline cli_read_baseline(Arena *arena, const char *path);
+
+// Each uses up an entry, if there is one.
+bool cli_excuse_finding(Baseline *baseline, const abide_finding *finding);
+bool cli_excuse_unanalysed(Baseline *baseline, const abide_unanalysed *function);
 
 #endif

@@ -10,7 +10,7 @@ static void print_heading(const Outcome *outcome, const char *file, const abide_
                           const char *severity) {
     Arena *arena = outcome->arena;
     const bool has_colour = cli_wants_colour(STDERR_FILENO);
-    const char *colour = severity[0] == 'e' ? "\033[1;31m" : "\033[1;35m";
+    const char *colour = strcmp(severity, "error") == 0 ? "\033[1;31m" : "\033[1;35m";
     const char *where = site->source ? ab_format(arena, "%s:%u", site->source, site->line) : file;
     (void)fprintf(stderr, "%s: %s%s:%s ", ab_printable(arena, where), has_colour ? colour : "",
                   severity, has_colour ? "\033[0m" : "");
@@ -46,8 +46,7 @@ void cli_print_outcome(const Outcome *outcome) {
     for (uint32_t i = 0; i < outcome->findings.count; i++) {
         const abide_finding *finding = &outcome->findings.items[i];
         warnings += finding->is_warning;
-        print_heading(outcome, finding->file, &finding->site,
-                      finding->is_warning ? "warning" : "error");
+        print_heading(outcome, finding->file, &finding->site, cli_severity(finding));
         (void)fprintf(stderr, "in %s: %s [%s]\n", ab_printable(arena, finding->function),
                       ab_printable(arena, finding->message), finding->rule);
         print_site(arena, finding->file, &finding->site);
@@ -55,7 +54,7 @@ void cli_print_outcome(const Outcome *outcome) {
     }
     for (uint32_t i = 0; i < outcome->unanalysed.count; i++) {
         const abide_unanalysed *open = &outcome->unanalysed.items[i];
-        print_heading(outcome, open->file, &open->site, outcome->is_strict ? "error" : "note");
+        print_heading(outcome, open->file, &open->site, cli_unanalysed_severity(outcome));
         (void)fprintf(stderr, "%s is unanalysed: %s\n", ab_printable(arena, open->function),
                       ab_printable(arena, open->reason));
         print_site(arena, open->file, &open->site);

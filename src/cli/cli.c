@@ -1,7 +1,9 @@
-// Reads the options of a verb.
+// Reads the options of a verb, and the conventions and modules that they name.
 #include "cli/cli.h"
 
 #include "cli/help.h"
+#include "il/text.h"
+#include "lift/convert.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,7 +42,9 @@ static char **take_option(Command *command, const Option *option, char **argumen
         *option->flag = true;
         return argument;
     }
-    if (!value && !(value = *++argument))
+    if (!value)
+        value = *++argument;
+    if (!value)
         cli_fail_usage(command, "%s needs a value", argument[-1]);
     if (option->values)
         AB_PUSH(command->arena, option->values, value);
@@ -51,18 +55,18 @@ static char **take_option(Command *command, const Option *option, char **argumen
     return argument;
 }
 
-Words cli_parse(Command *command, const Option *options, uint32_t passed_on_after) {
+Words cli_parse_leading(Command *command, const Option *options, uint32_t own_count) {
     Words operands = {0};
     bool options_ended = false;
     for (char **argument = command->arguments; *argument; argument++) {
         if (options_ended || (*argument)[0] != '-' || (*argument)[1] == '\0') {
             AB_PUSH(command->arena, &operands, *argument);
-            options_ended |= operands.count == passed_on_after;
+            options_ended |= operands.count == own_count;
         } else if (strcmp(*argument, "--") == 0) {
             options_ended = true;
         } else if (strcmp(*argument, "--help") == 0 || strcmp(*argument, "-h") == 0) {
             cli_print_help(command->verb);
-            exit(0);
+            exit(STATUS_SUCCESS);
         } else {
             argument = take_option(command, options, argument);
         }
@@ -70,8 +74,20 @@ Words cli_parse(Command *command, const Option *options, uint32_t passed_on_afte
     return operands;
 }
 
+Words cli_parse(Command *command, const Option *options) {
+    return cli_parse_leading(command, options, UINT32_MAX);
+}
+
 const Convention *cli_convention(const Command *command, const char *name) {
     return ab_convention_get(command->context, name ? name : "host");
+}
+
+IlModule *cli_read_module(const Command *command, const Convention *convention,
+                          const Source *source) {
+    IlModule *module = ab_il_module_read(command->arena, convention, source);
+    ab_ensure_parameter_form(module);
+    ab_keep_untouched_results(module);
+    return module;
 }
 
 bool cli_wants_colour(int descriptor) {

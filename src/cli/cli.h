@@ -3,6 +3,7 @@
 #ifndef ABIDE_CLI_CLI_H
 #define ABIDE_CLI_CLI_H
 
+#include "cli/program.h"
 #include "convention/convention.h"
 
 typedef AB_ARRAY(const char *) Words;
@@ -38,15 +39,22 @@ typedef struct Option {
     Words *values; // may be repeated
 } Option;
 
-// Fills in the options and returns the other arguments. Once `passed_on_after` of those have been
-// seen (0 for never), the rest are returned as they are, even if they start with a dash.
-Words cli_parse(Command *command, const Option *options, uint32_t passed_on_after);
+// Fills in the options and returns the other arguments.
+Words cli_parse(Command *command, const Option *options);
+
+// The same, but once `own_count` of those have been seen, the rest are another program's. They are
+// returned as they are, even if they start with a dash.
+Words cli_parse_leading(Command *command, const Option *options, uint32_t own_count);
 
 // A wrong call: status 2, with the verb's usage.
 _Noreturn void cli_fail_usage(const Command *command, const char *format, ...) AB_PRINTF(2, 3);
 
 // `name` may be NULL, for the host's. The context owns the result.
 const Convention *cli_convention(const Command *command, const char *name);
+
+// Reads IL to compile it, so register form is lifted first.
+struct IlModule *cli_read_module(const Command *command, const Convention *convention,
+                                 const Source *source);
 
 // Whether what goes to this descriptor should be in colour.
 bool cli_wants_colour(int descriptor);

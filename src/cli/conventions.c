@@ -190,12 +190,12 @@ static void print_registers(Arena *arena, const Convention *convention) {
 }
 
 static int run(Command *command) {
-    const Words operands = cli_parse(command, (const Option[]){{0}}, 0);
+    const Words operands = cli_parse(command, (const Option[]){{0}});
     if (operands.count > 1)
         cli_fail_usage(command, "give at most one name");
     if (operands.count == 0) {
         list_conventions(command);
-        return 0;
+        return STATUS_SUCCESS;
     }
     Arena *arena = command->arena;
     const Convention *convention = cli_convention(command, operands.items[0]);
@@ -204,7 +204,7 @@ static int run(Command *command) {
     print_outline(arena, convention);
     putchar('\n');
     print_registers(arena, convention);
-    return 0;
+    return STATUS_SUCCESS;
 }
 
 static const HelpRow rows[] = {

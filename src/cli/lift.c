@@ -32,10 +32,13 @@ static Emit emit_named(const Command *command, const char *name) {
         command, "cannot emit '%s'; there are signatures, parameters, registers and boogie", name);
 }
 
-static void write_out(void *user, Text text) {
-    if (user)
-        ab_append(user, text.start, text.length);
-    else if (text.length)
+static void write_to_buffer(void *buffer, Text text) {
+    ab_append(buffer, text.start, text.length);
+}
+
+static void write_to_output(void *unused, Text text) {
+    (void)unused;
+    if (text.length)
         (void)fwrite(text.start, 1, text.length, stdout);
 }
 
@@ -61,13 +64,11 @@ static void require_all_found(const Job *job) {
 static void warn_of_problems(const Subject *subject, const bool *is_chosen) {
     for (uint32_t i = 0; i < subject->count; i++) {
         const Procedure *procedure = &subject->procedures[i];
-        if (procedure->problem && procedure->has_code && (!is_chosen || is_chosen[i]))
-            (void)fprintf(
-                stderr, "abide: warning: '%s' is incomplete: %s\n",
-                ab_printable(
-                    subject->arena,
-                    ab_il_symbol_at(subject->module, ab_subject_symbol(subject, i))->name.start),
-                procedure->problem);
+        if (!procedure->problem || !procedure->has_code || (is_chosen && !is_chosen[i]))
+            continue;
+        const IlSymbol *symbol = ab_il_symbol_at(subject->module, ab_subject_symbol(subject, i));
+        (void)fprintf(stderr, "abide: warning: '%s' is incomplete: %s\n",
+                      ab_printable(subject->arena, symbol->name.start), procedure->problem);
     }
 }
 
@@ -83,7 +84,7 @@ static void emit(Job *job, Subject *subject, const char *member) {
     cli_end_progress(job->options.progress);
     if (analysis && contracts && job->emit != EMIT_SIGNATURES)
         ab_demand_contracts(analysis, contracts);
-    const Writer writer = {write_out, NULL};
+    const Writer writer = {write_to_output, NULL};
     if (job->emit == EMIT_SIGNATURES) {
         cli_report_signatures(&job->report, analysis, is_chosen, member);
         return;
@@ -108,8 +109,7 @@ static bool lift_member(Job *job, const BinaryFile *file, uint32_t index, Buffer
     if (AB_FAILED(&guard)) {
         if (job->emit != EMIT_SIGNATURES || ab_diagnostics_fault() != FAULT_INPUT)
             ab_fail_again();
-        (void)fprintf(stderr, "%s\n", ab_diagnostics_text());
-        ab_diagnostics_clear();
+        cli_show_failure();
         return false;
     }
     Lifting *lifting = ab_lifting_of_binary(file, index, &job->options);
@@ -118,8 +118,8 @@ static bool lift_member(Job *job, const BinaryFile *file, uint32_t index, Buffer
         emit(job, lifting->subject, lifting->binary->name);
     } else {
         job->options.convention = cli_convention(job->command, lifting->convention->name);
-        ab_print_listing(
-            &(Listing){lifting->subject, .member = index + 1, .writer = {write_out, registers}});
+        ab_print_listing(&(Listing){lifting->subject, .member = index + 1,
+                                    .writer = {write_to_buffer, registers}});
     }
     ab_guard_leave(&guard);
     return true;
@@ -131,19 +131,17 @@ static int lift_archive(Job *job, const BinaryFile *file) {
     job->options.progress = NULL;
     for (uint32_t i = 0; i < ab_binary_count(file); i++)
         is_sound &= lift_member(job, file, i, &registers);
-    if (job->emit != EMIT_SIGNATURES) {
-        Source *source = AB_NEW(job->command->arena, Source);
-        *source = ab_source_of("<archive in register form>.air", ab_buffer_string(&registers));
-        lift_il(job, source);
-    }
-    return is_sound ? 0 : 1;
+    if (job->emit != EMIT_SIGNATURES)
+        lift_il(job, ab_source_new(job->command->arena, "<archive in register form>.air",
+                                   ab_buffer_string(&registers)));
+    return is_sound ? STATUS_SUCCESS : STATUS_BAD_INPUT;
 }
 
 static int lift(Job *job) {
     cli_prepare_heap();
     if (ab_is_il_path(job->path)) {
         lift_il(job, ab_source_read(job->command->arena, job->path, MAX_SOURCE_BYTES));
-        return 0;
+        return STATUS_SUCCESS;
     }
     BinaryFile *file = ab_binary_file_open(job->path);
     ab_defer(ab_binary_file_close, file);
@@ -152,7 +150,7 @@ static int lift(Job *job) {
     Lifting *lifting = ab_lifting_of_binary(file, 0, &job->options);
     ab_defer(ab_lifting_close, lifting);
     emit(job, lifting->subject, NULL);
-    return 0;
+    return STATUS_SUCCESS;
 }
 
 static int run(Command *command) {
@@ -169,7 +167,7 @@ static int run(Command *command) {
         {"--json", .flag = &job.report.is_json},
         {0},
     };
-    const Words files = cli_parse(command, options, 0);
+    const Words files = cli_parse(command, options);
     if (files.count != 1)
         cli_fail_usage(command, "give one file to lift, or - for IL on standard input");
     job.path = files.items[0];

@@ -36,7 +36,7 @@ Text cli_listing(Object *object) {
     if (!has_decoder(object->emitter->architecture))
         return ab_object_as_assembly(object, NULL);
     const char *path = ab_temporary_file(object->arena, "listing.o");
-    ab_file_replace(path, ab_object_as_elf(object), false);
+    ab_file_replace(path, ab_object_as_elf(object), FILE_PLAIN);
     BinaryFile *file = ab_binary_file_open(path);
     ab_defer(ab_binary_file_close, file);
     Binary *binary = ab_binary_open(file, 0);

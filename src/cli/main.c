@@ -19,10 +19,6 @@ static void list_verbs(FILE *out) {
                 out);
 }
 
-static void free_context(void *context) {
-    abide_context_free(context);
-}
-
 static const Verb *verb_named(const char *name) {
     for (size_t i = 0; i < AB_COUNT(verbs); i++)
         if (strcmp(name, verbs[i]->name) == 0)
@@ -34,39 +30,32 @@ static int dispatch(Arena *arena, char **arguments) {
     const char *name = arguments[0];
     if (!name) {
         list_verbs(stderr);
-        return 2;
+        return STATUS_TROUBLE;
     }
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         if (arguments[1])
             cli_print_help(verb_named(arguments[1]));
         else
             list_verbs(stdout);
-        return 0;
+        return STATUS_SUCCESS;
     }
     if (strcmp(name, "--version") == 0) {
         puts("abide " ABIDE_VERSION);
-        return 0;
+        return STATUS_SUCCESS;
     }
     if (strcmp(name, "--manual") == 0) {
         cli_print_manual(verbs, AB_COUNT(verbs));
-        return 0;
+        return STATUS_SUCCESS;
     }
     const Verb *verb = verb_named(name);
-    Command command = {verb, arena, abide_context_new(), arguments + 1};
-    if (!command.context)
-        ab_fail_again();
-    ab_defer(free_context, command.context);
-    return verb->run(&command);
+    return verb->run(&(Command){verb, arena, cli_new_context(), arguments + 1});
 }
 
 int main(int count, char **arguments) {
     ab_diagnostics_style("abide", cli_wants_colour(STDERR_FILENO));
     Guard guard;
-    if (AB_FAILED(&guard)) {
-        (void)fflush(stdout);
-        (void)fprintf(stderr, "%s\n", ab_diagnostics_text());
-        return ab_diagnostics_fault() == FAULT_INPUT ? 1 : 2;
-    }
+    if (AB_FAILED(&guard))
+        return cli_show_failure();
     const int status = dispatch(&guard.scratch, arguments + (count > 0));
     if (fflush(stdout) != 0 || ferror(stdout))
         ab_fail_as(FAULT_SYSTEM, "cannot write to standard output: %s", strerror(errno));

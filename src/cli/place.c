@@ -27,26 +27,31 @@ static const char *varargs_owner(Arena *arena, const char **text) {
     const size_t length = strcspn(*text, ":{[(");
     if ((*text)[length] != ':')
         return NULL;
-    const char *name = ab_text_copy(arena, (Text){*text, (uint32_t)strcspn(*text, ": ")});
+    const char *name = *text + strspn(*text, " \t");
     *text += length + 1;
-    return name;
+    return ab_text_copy(arena, (Text){name, (uint32_t)strcspn(name, ": \t")});
+}
+
+// False if the function is not variadic.
+static bool give_varargs(Arena *arena, Placed *placed, TypeList types) {
+    if (placed->call.variadic)
+        placed->call = ab_prototype_with_varargs(arena, placed->function->type->prototype, types);
+    return placed->call.variadic;
 }
 
 static void add_varargs(Arena *arena, Scope *scope, const Column *column, const Table *by_name,
                         const char *text) {
     const char *owner = varargs_owner(arena, &text);
-    Source *source = AB_NEW(arena, Source);
-    *source = ab_source_of("<varargs>", text);
+    const Source *source = ab_source_new(arena, "<varargs>", text);
     const TypeList types = ab_scope_parse_types(scope, source);
-    const TableEntry *entry = owner ? ab_table_find(by_name, ab_text(owner)) : NULL;
-    const uint32_t end = !owner ? column->count : entry ? entry->index + 1 : 0;
     bool is_used = false;
-    for (uint32_t i = entry ? entry->index : 0; i < end; i++) {
-        Placed *placed = &column->placed[i];
-        if (placed->call.variadic && (owner || placed->call.unnamed_count == 0))
-            placed->call =
-                ab_prototype_with_varargs(arena, placed->function->type->prototype, types);
-        is_used |= placed->call.variadic;
+    if (owner) {
+        const TableEntry *entry = ab_table_find(by_name, ab_text(owner));
+        is_used = entry && give_varargs(arena, &column->placed[entry->index], types);
+    } else {
+        // A function keeps any that it has been given already.
+        for (Placed *placed = column->placed; placed < column->placed + column->count; placed++)
+            is_used |= placed->call.unnamed_count > 0 || give_varargs(arena, placed, types);
     }
     if (!is_used && types.count)
         ab_fail_at((Location){source, source->text}, "--varargs is given, but %s variadic",
@@ -92,8 +97,7 @@ static void print_json(Arena *arena, const Column *columns, uint32_t count) {
         print_placements_json(&json, columns[i].convention, columns[i].placed, columns[i].count);
     if (count > 1)
         stream_close(&json, ']');
-    stream_flush(&json);
-    putchar('\n');
+    stream_finish(&json);
 }
 
 static void print_tables(Arena *arena, const Column *columns, uint32_t count) {
@@ -125,7 +129,7 @@ static int run(Command *command) {
         {"--json", .flag = &request.as_json},
         {0},
     };
-    request.operands = cli_parse(command, options, 0);
+    request.operands = cli_parse(command, options);
     if (request.conventions.count == 0)
         AB_PUSH(arena, &request.conventions, NULL);
 
@@ -140,10 +144,12 @@ static int run(Command *command) {
             any_placed |= !columns[i].placed[j].is_refused;
         }
     }
-    if (any_placed)
-        (request.as_json ? print_json : print_tables)(arena, columns, count);
+    if (any_placed && request.as_json)
+        print_json(arena, columns, count);
+    else if (any_placed)
+        print_tables(arena, columns, count);
     ab_fail_if_reported();
-    return 0;
+    return STATUS_SUCCESS;
 }
 
 static const HelpRow rows[] = {

@@ -24,27 +24,25 @@ static void write_piece(Stream *json, const Convention *convention, const Piece 
     stream_close(json, '}');
 }
 
-// Writes the copies, or the pieces that are not copies. Returns whether there are others.
-static bool write_pieces(Stream *json, const Convention *convention, const abide_value *value,
-                         bool copies) {
-    bool has_others = false;
-    stream_open(json, copies ? "copies" : "pieces", '[');
-    for (uint32_t i = 0; i < value->piece_count; i++) {
-        if (value->pieces[i].is_copy == copies)
-            write_piece(json, convention, &value->pieces[i]);
-        else
-            has_others = true;
-    }
+static void write_pieces(Stream *json, const char *key, const Convention *convention,
+                         const Piece *pieces, uint32_t count) {
+    stream_open(json, key, '[');
+    for (uint32_t i = 0; i < count; i++)
+        write_piece(json, convention, &pieces[i]);
     stream_close(json, ']');
-    return has_others;
 }
 
 static void write_value_members(Stream *json, const Convention *convention,
                                 const abide_value *value) {
     stream_number(json, "size", value->size);
     stream_bool(json, "indirect", value->indirect);
-    if (write_pieces(json, convention, value, false))
-        write_pieces(json, convention, value, true);
+    uint32_t first_copy = 0;
+    while (first_copy < value->piece_count && !value->pieces[first_copy].is_copy)
+        first_copy++;
+    write_pieces(json, "pieces", convention, value->pieces, first_copy);
+    if (first_copy < value->piece_count)
+        write_pieces(json, "copies", convention, &value->pieces[first_copy],
+                     value->piece_count - first_copy);
     if (value->extension != ABIDE_EXTEND_NONE) {
         stream_open(json, "extend", '{');
         stream_word(json, "kind", value->extension == ABIDE_EXTEND_SIGN ? "sign" : "zero");

@@ -4,15 +4,8 @@
 #include "cli/place.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { NAME_COLUMN, TYPE_COLUMN, FIRST_CONVENTION_COLUMN };
-
-static const char *spelling(Arena *arena, const Type *type, const char *name) {
-    Buffer text = {.arena = arena};
-    ab_type_spell(&text, type, name);
-    return ab_buffer_string(&text);
-}
 
 static const char *label_of(Arena *arena, const Placed *placed, uint32_t index) {
     const char *name = placed_name(placed, index);
@@ -84,12 +77,11 @@ typedef struct Pen {
 } Pen;
 
 AB_PRINTF(2, 3) static void write_line(Pen *pen, const char *format, ...) {
-    Buffer text = {.arena = pen->grid->arena};
     va_list arguments;
     va_start(arguments, format);
-    ab_append_vformat(&text, format, arguments);
+    const char *line = ab_vformat(pen->grid->arena, format, arguments);
     va_end(arguments);
-    grid_set(pen->grid, pen->row++, pen->column, ab_buffer_string(&text));
+    grid_set(pen->grid, pen->row++, pen->column, line);
 }
 
 static void write_notes(Pen *pen, const Placed *placed) {
@@ -145,9 +137,7 @@ static void add_value_bands(Bands *bands, const abide_value *value, const char *
 }
 
 static int compare_downwards(const void *a, const void *b) {
-    const int32_t first = ((const Band *)a)->at;
-    const int32_t second = ((const Band *)b)->at;
-    return (first < second) - (first > second);
+    return AB_ORDER(((const Band *)b)->at, ((const Band *)a)->at);
 }
 
 // What lies at and above the stack pointer, highest first.
@@ -161,8 +151,7 @@ static Bands stack_bands(Arena *arena, const Placed *placed) {
     add_value_bands(&bands, placement->float_record, "floats");
     for (uint32_t i = 0; i < placement->param_count; i++)
         add_value_bands(&bands, &placement->params[i], label_of(arena, placed, i));
-    if (bands.count)
-        qsort(bands.items, bands.count, sizeof(Band), compare_downwards);
+    AB_SORT(bands, compare_downwards);
     return bands;
 }
 
@@ -209,10 +198,10 @@ void print_placement_table(Arena *arena, const Placed *const *columns, uint32_t 
         if (i >= first->placement.named_count)
             type = ab_promoted_type(&first->convention->model, type);
         grid_set(&grid, i + 1, NAME_COLUMN, label_of(arena, first, i));
-        grid_set(&grid, i + 1, TYPE_COLUMN, spelling(arena, type, NULL));
+        grid_set(&grid, i + 1, TYPE_COLUMN, ab_type_spelling(arena, type, NULL));
     }
     grid_set(&grid, result_row, NAME_COLUMN, "result");
-    grid_set(&grid, result_row, TYPE_COLUMN, spelling(arena, first->call.result, NULL));
+    grid_set(&grid, result_row, TYPE_COLUMN, ab_type_spelling(arena, first->call.result, NULL));
 
     Reasons reasons = {.as_notes = count > 1};
     for (uint32_t i = 0; i < count; i++) {
@@ -227,8 +216,8 @@ void print_placement_table(Arena *arena, const Placed *const *columns, uint32_t 
         draw_stack(&pen, columns[i]);
         write_notes(&pen, columns[i]);
     }
-    printf("%s\n\n",
-           ab_printable(arena, spelling(arena, first->function->type, first->function->name)));
+    printf("%s\n\n", ab_printable(arena, ab_type_spelling(arena, first->function->type,
+                                                          first->function->name)));
     grid_print(&grid);
     for (uint32_t i = 0; i < reasons.count; i++)
         printf("%s  *%u in memory: %s\n", i ? "" : "\n", i + 1,

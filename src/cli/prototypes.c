@@ -20,15 +20,13 @@ static void add_declared_since(Arena *arena, Prototypes *found, uint32_t first) 
 }
 
 static const Source *source_for(Arena *arena, const char *operand) {
+    if (strcmp(operand, "-") != 0)
+        return ab_source_new(arena, "<argument>", operand);
     // Standard input can be read only once, and each convention parses it anew.
     static const Source *standard_input;
-    if (strcmp(operand, "-") == 0 && !standard_input)
+    if (!standard_input)
         standard_input = ab_source_read(arena, operand, MAX_SOURCE_BYTES);
-    if (strcmp(operand, "-") == 0)
-        return standard_input;
-    Source *source = AB_NEW(arena, Source);
-    *source = ab_source_of("<argument>", operand);
-    return source;
+    return standard_input;
 }
 
 Prototypes cli_read_prototypes(const Command *command, const Convention *convention,

@@ -3,8 +3,6 @@
 
 #include "base/file.h"
 #include "cli/nstar.h"
-#include "il/text.h"
-#include "lift/convert.h"
 #include "lower/compile.h"
 #include "simulate/simulator.h"
 
@@ -44,6 +42,8 @@ static void refuse_machine_options(const Command *command, const Request *reques
         cli_fail_usage(command, "--trace, --stats and --machine are for simulated machines");
 }
 
+typedef int Main(int count, const char **arguments, char **environment);
+
 // The program ends this process, so that what it has left for exit to run is still there.
 static _Noreturn void run_in_memory(Command *command, Request *request, const IlModule *module) {
     refuse_machine_options(command, request);
@@ -51,8 +51,7 @@ static _Noreturn void run_in_memory(Command *command, Request *request, const Il
     if (!function)
         ab_fail("'%s' has no function $main", module->source->name);
     const Image *image = ab_compile_to_memory(command->arena, module, (Resolver){0});
-    int (*program)(int, const char **, char **) =
-        (int (*)(int, const char **, char **))(uintptr_t)ab_image_find(image, "main");
+    Main *program = (Main *)(uintptr_t)ab_image_find(image, "main");
     const int count = (int)request->operands.count;
     AB_PUSH(command->arena, &request->operands, NULL);
     ab_image_start(image);
@@ -62,9 +61,7 @@ static _Noreturn void run_in_memory(Command *command, Request *request, const Il
 
 static int run_il(Command *command, Request *request, const Source *source) {
     const Convention *convention = cli_convention(command, request->convention);
-    IlModule *module = ab_il_module_read(command->arena, convention, source);
-    ab_ensure_parameter_form(module);
-    ab_keep_untouched_results(module);
+    const IlModule *module = cli_read_module(command, convention, source);
     const Simulator *simulator = ab_simulator_for(convention->architecture);
     if (!simulator)
         run_in_memory(command, request, module);
@@ -82,7 +79,7 @@ static int run(Command *command) {
         {"--machine", .values = &request.settings},
         {0},
     };
-    request.operands = cli_parse(command, options, 1);
+    request.operands = cli_parse_leading(command, options, 1);
     if (request.operands.count == 0)
         cli_fail_usage(command, "there is no file to run");
 

@@ -84,8 +84,17 @@ void stream_text(Stream *json, const char *key, const char *text) {
     out->count += (uint32_t)size;
 }
 
+void stream_name(Stream *json, const char *key, const char *name) {
+    stream_text(json, key, name ? ab_printable(json->text.arena, name) : NULL);
+}
+
 void stream_flush(Stream *json) {
     if (json->text.count)
         (void)fwrite(json->text.items, 1, json->text.count, stdout); // main reports a failed write
     json->text.count = 0;
+}
+
+void stream_finish(Stream *json) {
+    add_character(json, '\n');
+    stream_flush(json);
 }

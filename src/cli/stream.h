@@ -24,9 +24,15 @@ void stream_word(Stream *json, const char *key, const char *word);
 // A string of the user's, or null. JSON holds only Unicode, so other bytes are spelt as \xNN.
 void stream_text(Stream *json, const char *key, const char *text);
 
+// A name from a binary, or null. It is any bytes, and is spelt as it would be on a terminal.
+void stream_name(Stream *json, const char *key, const char *name);
+
 void stream_close(Stream *json, char bracket);
 
 // Moves what has been written to standard output.
 void stream_flush(Stream *json);
+
+// The same at the end of a document, which ends its line.
+void stream_finish(Stream *json);
 
 #endif

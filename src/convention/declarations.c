@@ -27,9 +27,8 @@ static void destroy_declarations(Resource *resource) {
 }
 
 static const Source *keep_source(Declarations *declarations, const char *name, const char *text) {
-    Source *source = AB_NEW(&declarations->arena, Source);
-    *source = ab_source_of(name, ab_text_copy(&declarations->arena, ab_text(text)));
-    return source;
+    Arena *arena = &declarations->arena;
+    return ab_source_new(arena, name, ab_text_copy(arena, ab_text(text)));
 }
 
 static const Declarations *read_declarations(const Convention *convention, const char *text,

@@ -44,12 +44,9 @@ static void check_promoted(Arena *scratch, const DataModel *model, const Prototy
         const Type *promoted = ab_promoted_type(model, prototype->params[i]);
         if (promoted == prototype->params[i])
             continue;
-        Buffer given = {.arena = scratch};
-        Buffer passed = {.arena = scratch};
-        ab_type_spell(&given, prototype->params[i], NULL);
-        ab_type_spell(&passed, promoted, NULL);
         ab_fail("C passes a variable argument of type %s as %s; give argument %zu that type",
-                ab_buffer_string(&given), ab_buffer_string(&passed), i + 1);
+                ab_type_spelling(scratch, prototype->params[i], NULL),
+                ab_type_spelling(scratch, promoted, NULL), i + 1);
     }
 }
 

@@ -9,9 +9,9 @@ static const char not_constant[] = "this is not an integer constant of at most 6
 static uint64_t truncated(uint64_t bits, const Type *type) {
     if (type->kind == ABIDE_KIND_BOOL)
         return bits != 0;
-    const uint32_t spare = 64 - 8 * type->size;
-    return type->kind == ABIDE_KIND_SIGNED ? (uint64_t)((int64_t)(bits << spare) >> spare)
-                                           : bits << spare >> spare;
+    const uint32_t width = 8 * type->size;
+    return type->kind == ABIDE_KIND_SIGNED ? (uint64_t)ab_signed_bits(bits, width)
+                                           : bits & ab_low_mask(width);
 }
 
 static bool fits_in_bits(const Type *type) {
@@ -58,7 +58,7 @@ static const Type *literal_type(const DataModel *model, uint64_t bits, uint32_t 
         const Type *type = &model->scalars[scalar];
         const bool is_signed = type->kind == ABIDE_KIND_SIGNED;
         const bool allowed = is_signed ? !has_u : has_u || !is_decimal;
-        if (allowed && bits <= UINT64_MAX >> (64 - 8 * type->size + is_signed))
+        if (allowed && bits <= ab_low_mask(8 * type->size - is_signed))
             return type;
     }
     return &model->scalars[ABIDE_UINT64];
@@ -72,20 +72,20 @@ Value ab_number_value(const Parser *parser) {
         if (rest.start[i] == '.' || (rest.start[i] | 0x20) == (base == 16 ? 'p' : 'e'))
             return floating_value(parser);
     if (base == 16 || base == 2)
-        rest = (Text){rest.start + 2, rest.length - 2};
+        rest = ab_text_from(rest, 2);
     Value value = {0};
     const bool fits = ab_read_digits(&rest, base, &value.bits);
     uint32_t longs = 0;
-    uint32_t us = 0;
+    uint32_t u_count = 0;
     for (uint32_t i = 0; i < rest.length; i++) {
         longs += (rest.start[i] | 0x20) == 'l';
-        us += (rest.start[i] | 0x20) == 'u';
+        u_count += (rest.start[i] | 0x20) == 'u';
     }
-    if (longs > 2 || us > 1 || longs + us != rest.length)
+    if (longs > 2 || u_count > 1 || longs + u_count != rest.length)
         ab_lex_fail(&parser->lexer, "a number");
     if (!fits)
         value.flaw = ab_flaw_at(parser, ab_here(parser), "this number does not fit in 64 bits");
-    value.type = literal_type(parser->model, value.bits, longs, us, base == 10);
+    value.type = literal_type(parser->model, value.bits, longs, u_count > 0, base == 10);
     return value;
 }
 

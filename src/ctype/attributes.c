@@ -25,7 +25,7 @@ static const char *find(const char *const *names, size_t count, Text name) {
 // `__packed__` is `packed`.
 static Text without_underscores(Text name) {
     while (name.length > 1 && *name.start == '_')
-        name = (Text){name.start + 1, name.length - 1};
+        name = ab_text_from(name, 1);
     while (name.length > 1 && name.start[name.length - 1] == '_')
         name.length--;
     return name;
@@ -76,13 +76,24 @@ static void note_flag(Parser *parser, Attributes *attributes, Text name) {
             ab_flaw(parser->arena, ab_location_of(parser, name), name, "is not supported");
 }
 
+// One of the ways to write a list of attributes.
+typedef struct ListForm {
+    const char *opening;
+    const char *closing;
+    const char *align; // its name for the attribute that aligns
+} ListForm;
+
+static const ListForm gnu_list = {"((", "))", "aligned"};
+static const ListForm standard_list = {"[[", "]]", "aligned"};
+static const ListForm declspec_list = {"(", ")", "align"};
+
 // One attribute, with its arguments.
-static void parse_item(Parser *parser, Attributes *attributes, bool in_declspec) {
+static void parse_item(Parser *parser, Attributes *attributes, const ListForm *form) {
     Text name = take_name(parser);
     if (ab_accept_run(parser, "::"))
         name = take_name(parser);
     const Location at = ab_location_of(parser, name);
-    if (ab_text_is(name, in_declspec ? "align" : "aligned")) {
+    if (ab_text_is(name, form->align)) {
         const bool has_number = parser->symbol == '(';
         add_align(parser, attributes,
                   has_number ? parse_argument(parser) : ab_int_value(parser, LARGEST_ALIGN), at);
@@ -106,17 +117,17 @@ static void parse_item(Parser *parser, Attributes *attributes, bool in_declspec)
     }
 }
 
-// `brackets` are those that open the list and then those that close it.
-static void parse_list(Parser *parser, Attributes *attributes, const char *brackets) {
-    const bool in_declspec = strcmp(brackets, "()") == 0;
-    const char *closing = brackets + strlen(brackets) / 2;
-    while (brackets < closing)
-        ab_expect(parser, *brackets++);
+static void expect_each(Parser *parser, const char *punctuation) {
+    while (*punctuation)
+        ab_expect(parser, *punctuation++);
+}
+
+static void parse_list(Parser *parser, Attributes *attributes, const ListForm *form) {
+    expect_each(parser, form->opening);
     while (parser->symbol == ',' || parser->symbol >= SYMBOL_NAME)
         if (!ab_accept(parser, ','))
-            parse_item(parser, attributes, in_declspec);
-    while (*closing)
-        ab_expect(parser, *closing++);
+            parse_item(parser, attributes, form);
+    expect_each(parser, form->closing);
 }
 
 static void parse_alignas(Parser *parser, Attributes *attributes) {
@@ -137,14 +148,14 @@ static void parse_alignas(Parser *parser, Attributes *attributes) {
 static void parse_declspec(Parser *parser, Attributes *attributes) {
     const uint32_t other_align = attributes->align;
     attributes->align = attributes->declspec_align;
-    parse_list(parser, attributes, "()");
+    parse_list(parser, attributes, &declspec_list);
     attributes->declspec_align = attributes->align;
     attributes->align = AB_MAX(attributes->align, other_align);
 }
 
 void ab_parse_attribute(Parser *parser, Attributes *attributes) {
     if (ab_accept(parser, WORD_ATTRIBUTE))
-        parse_list(parser, attributes, "(())");
+        parse_list(parser, attributes, &gnu_list);
     else if (ab_accept(parser, WORD_DECLSPEC))
         parse_declspec(parser, attributes);
     else if (ab_accept(parser, WORD_ALIGNAS))
@@ -152,7 +163,7 @@ void ab_parse_attribute(Parser *parser, Attributes *attributes) {
     else if (parser->symbol == WORD_BARE_ATTRIBUTE)
         note_flag(parser, attributes, take_name(parser));
     else
-        parse_list(parser, attributes, "[[]]");
+        parse_list(parser, attributes, &standard_list);
 }
 
 // gcc's machine modes: a letter for the size, then I, F or C for integer, floating or complex.
@@ -183,10 +194,8 @@ static const Type *scalar_in_mode(const Parser *parser, const Type *type, Text m
 static const Type *type_in_mode(const Parser *parser, const Type *type, Text mode, Location at) {
     Text scalar_mode = mode;
     uint64_t lanes = 0;
-    if (*mode.start == 'V') {
-        scalar_mode = (Text){mode.start + 1, mode.length - 1};
+    if (ab_text_take_prefix(&scalar_mode, "V"))
         ab_read_digits(&scalar_mode, 10, &lanes);
-    }
     type = scalar_in_mode(parser, type, scalar_mode, at);
     if (!type)
         return ab_flawed_type(parser->arena, ab_flaw(parser->arena, at, mode,

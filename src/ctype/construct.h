@@ -8,7 +8,7 @@
 const Flaw *ab_flaw(Arena *arena, Location at, Text subject, const char *reason);
 _Noreturn void ab_fail_flaw(const Flaw *flaw);
 
-const Type *ab_flawed_type(Arena *arena, const Flaw *flaw);
+Type *ab_flawed_type(Arena *arena, const Flaw *flaw);
 
 // NULL for a complete type.
 const Flaw *ab_flaw_if_incomplete(Arena *arena, const Type *type, Location at);
@@ -24,6 +24,9 @@ const Type *ab_make_vector(Arena *arena, const DataModel *model, const Type *ele
                            uint64_t count, Location at);
 const Type *ab_make_complex(Arena *arena, const Type *part, Location at);
 
+// The type under a typedef's name.
+const Type *ab_make_named(Arena *arena, const Type *type, Text name);
+
 // The type as an aligned typedef has it. The alignment may be lower than its own.
 const Type *ab_make_aligned(Arena *arena, const Type *type, uint32_t align);
 
@@ -34,6 +37,10 @@ const Flaw *ab_member_flaw(Arena *arena, const Member *member, Location at);
 // `record`, have no flaws, and receive their offsets.
 void ab_lay_out(Arena *arena, const DataModel *model, BitFieldRules rules,
                 const abide_record *record, Member *members, Type *type, Location at);
+
+static inline bool ab_lacks_scalar(const DataModel *model, abide_scalar scalar) {
+    return scalar != ABIDE_VOID && model->scalars[scalar].kind == ABIDE_KIND_VOID;
+}
 
 // The integer type of `size` bytes, or NULL.
 const Type *ab_integer_type(const DataModel *model, uint32_t size, bool is_signed);

@@ -65,11 +65,11 @@ static bool keeps_target_meaning(const Parser *parser, Text name, const Type *ty
                                  bool in_system_header) {
     const Type *scalars = parser->model->scalars;
     const bool is_long = type == &scalars[ABIDE_LONG] || type == &scalars[ABIDE_ULONG];
-    if (!(in_system_header || (is_long && parser->lexer.source->preprocessed)) ||
-        ab_text_is(name, "bool"))
+    const bool speaks_of_host = in_system_header || (is_long && parser->lexer.source->preprocessed);
+    if (!speaks_of_host || ab_text_is(name, "bool"))
         return false;
     const Word *word = ab_find_word(name.start, name.length);
-    return ab_known_type(parser->arena, parser->model, word, name, (Location){0});
+    return ab_known_type(parser->arena, parser->model, word, name, (Location){0}) != NULL;
 }
 
 static bool same_layout(const Type *a, const Type *b) {
@@ -82,15 +82,12 @@ static void declare_typedef(Parser *parser, const Specifiers *specifiers,
     const Text name = declarator->name;
     if (keeps_target_meaning(parser, name, type, specifiers->in_system_header))
         return;
-    if (type == specifiers->untagged) {
+    if (type == specifiers->untagged)
         specifiers->untagged->name = ab_text_copy(parser->arena, name);
-    } else if (type->kind == ABIDE_KIND_VECTOR) {
-        Type *variant = ab_duplicate(parser->arena, type, sizeof *type);
-        variant->name = ab_text_copy(parser->arena, name);
-        type = variant;
-    }
+    else if (type->kind == ABIDE_KIND_VECTOR)
+        type = ab_make_named(parser->arena, type, name);
     if (declarator->attributes.transparent && ab_can_be_transparent(type)) {
-        Type *transparent = ab_duplicate(parser->arena, type, sizeof *type);
+        Type *transparent = ab_type_variant(parser->arena, type);
         transparent->is_transparent = true;
         type = transparent;
     }

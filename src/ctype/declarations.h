@@ -14,8 +14,7 @@ typedef struct Function {
     bool noreturn;
 } Function;
 
-// The names that are declared so far. It lives in its arena, and refers to the sources it was
-// given.
+// The names that are declared so far. It lives in its arena, and refers to its sources.
 typedef struct Scope Scope;
 
 Scope *ab_scope_new(Arena *arena, const DataModel *model);

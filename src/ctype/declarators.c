@@ -20,6 +20,8 @@ typedef struct Step {
     };
 } Step;
 
+typedef enum Declared { OF_PARAMETER, OF_ANYTHING_ELSE } Declared;
+
 typedef struct Steps {
     Step *first;
     bool of_parameter;
@@ -32,7 +34,7 @@ typedef struct Params {
 } Params;
 
 static void parse_declarator(Parser *parser, const Specifiers *specifiers, Declarator *declarator,
-                             bool of_parameter);
+                             Declared declared);
 
 static Step *add_step(Parser *parser, Steps *steps, StepKind kind, Location at) {
     Step *step = AB_NEW(parser->arena, Step);
@@ -54,7 +56,7 @@ static const Type *parameter_type(const Parser *parser, const Type *declared) {
     const Type *type = ab_decayed(parser, declared);
     if (declared->kind != ABIDE_KIND_ARRAY || declared->is_incomplete)
         return type;
-    Type *counted = ab_duplicate(parser->arena, type, sizeof *type);
+    Type *counted = ab_type_variant(parser->arena, type);
     counted->count = declared->count;
     return counted;
 }
@@ -64,7 +66,7 @@ static void parse_param(Parser *parser, Params *params) {
     Specifiers specifiers;
     Declarator declarator;
     ab_parse_specifiers(parser, &specifiers);
-    parse_declarator(parser, &specifiers, &declarator, true);
+    parse_declarator(parser, &specifiers, &declarator, OF_PARAMETER);
     const Type *type = parameter_type(parser, declarator.type);
     const Text name = declarator.name;
     if (type->kind == ABIDE_KIND_VOID) {
@@ -99,7 +101,7 @@ static void parse_params(Parser *parser, Step *step) {
     }
     if (!ab_accept(parser, ')'))
         ab_lex_fail(&parser->lexer, step->prototype.variadic ? "')'" : "',' or ')'");
-    parser->nesting--;
+    ab_unnest(parser);
     step->prototype.params = params.types.items;
     step->prototype.param_names = params.names.items;
     step->prototype.count = params.types.count;
@@ -169,7 +171,7 @@ static void parse_parenthesis(Parser *parser, Steps *steps, Declarator *declarat
             ab_flaw_at(parser, at, "an attribute that changes layout is not supported here");
     ab_nest(parser);
     parse_steps(parser, steps, declarator);
-    parser->nesting--;
+    ab_unnest(parser);
     ab_expect(parser, ')');
 }
 
@@ -179,7 +181,7 @@ static void parse_steps(Parser *parser, Steps *steps, Declarator *declarator) {
         const uint32_t align = parse_pointer_qualifiers(parser, &declarator->attributes);
         ab_nest(parser);
         parse_steps(parser, steps, declarator);
-        parser->nesting--;
+        ab_unnest(parser);
         add_step(parser, steps, STEP_POINTER, start)->align = align;
         return;
     }
@@ -241,7 +243,7 @@ static const char *parse_asm_label(Parser *parser) {
 }
 
 static void parse_declarator(Parser *parser, const Specifiers *specifiers, Declarator *declarator,
-                             bool of_parameter) {
+                             Declared declared) {
     // Field by field, because zeroing the whole costs a tenth of a prototype's time.
     declarator->name = (Text){parser->lexer.token.text.start, 0};
     declarator->param_locations = NULL;
@@ -253,7 +255,7 @@ static void parse_declarator(Parser *parser, const Specifiers *specifiers, Decla
     // Leading pointers apply first, and so need no steps.
     while (ab_accept(parser, '*'))
         type = pointer_to(parser, type, parse_pointer_qualifiers(parser, &declarator->attributes));
-    Steps steps = {.of_parameter = of_parameter};
+    Steps steps = {.of_parameter = declared == OF_PARAMETER};
     parse_steps(parser, &steps, declarator);
     if (ab_accept(parser, WORD_ASM)) {
         declarator->asm_label = parse_asm_label(parser);
@@ -276,7 +278,7 @@ static void parse_declarator(Parser *parser, const Specifiers *specifiers, Decla
 }
 
 void ab_parse_declarator(Parser *parser, const Specifiers *specifiers, Declarator *declarator) {
-    parse_declarator(parser, specifiers, declarator, false);
+    parse_declarator(parser, specifiers, declarator, OF_ANYTHING_ELSE);
 }
 
 const Type *ab_parse_type_name(Parser *parser) {
@@ -285,7 +287,7 @@ const Type *ab_parse_type_name(Parser *parser) {
     ab_nest(parser);
     ab_parse_specifiers(parser, &specifiers);
     ab_parse_declarator(parser, &specifiers, &declarator);
-    parser->nesting--;
+    ab_unnest(parser);
     if (declarator.name.length)
         ab_fail_at(ab_location_of(parser, declarator.name), "expected a type, with no name");
     const uint32_t align = declarator.attributes.align;

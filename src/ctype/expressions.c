@@ -15,6 +15,7 @@ static const Operator operators[] = {
 };
 
 static Value parse_unary(Parser *parser);
+static Value parse_expression(Parser *parser);
 
 static Value flawed_value(const Parser *parser, const Flaw *flaw) {
     return (Value){.type = ab_flawed_type(parser->arena, flaw), .flaw = flaw};
@@ -129,14 +130,19 @@ static Value parse_string(Parser *parser) {
     };
 }
 
-static Value parse_character(Parser *parser, Text prefix) {
-    const DataModel *model = parser->model;
-    const Type *type = NULL;
+// The type that L, u8, u or U gives a character; NULL without any of them.
+static const Type *prefixed_type(const DataModel *model, Text prefix) {
+    if (prefix.length == 0)
+        return NULL;
     if (ab_text_is(prefix, "L"))
-        type = ab_integer_type(model, model->wchar_size, model->wchar_is_signed);
-    else if (prefix.length)
-        type = ab_integer_type(model, prefix.length > 1 ? 1 : *prefix.start == 'u' ? 2 : 4, false);
-    const Value value = ab_character_value(parser, type);
+        return ab_integer_type(model, model->wchar_size, model->wchar_is_signed);
+    if (prefix.length > 1)
+        return &model->scalars[ABIDE_UINT8];
+    return &model->scalars[*prefix.start == 'u' ? ABIDE_UINT16 : ABIDE_UINT32];
+}
+
+static Value parse_character(Parser *parser, Text prefix) {
+    const Value value = ab_character_value(parser, prefixed_type(parser->model, prefix));
     ab_advance(parser);
     return value;
 }
@@ -157,7 +163,7 @@ static Value parse_name(Parser *parser) {
         return parse_offsetof(parser);
     if (ab_text_is(name, "true") || ab_text_is(name, "false"))
         return (Value){.type = &parser->model->scalars[ABIDE_BOOL], .bits = *name.start == 't'};
-    while (ab_accept(parser, SYMBOL_STRING))
+    while (ab_accept(parser, SYMBOL_STRING)) // as in L"text"
         continue;
     return flawed_value(parser, ab_flaw(parser->arena, at, name,
                                         parser->lexer.source->preprocessed
@@ -195,7 +201,7 @@ static bool starts_parenthesised_type(const Parser *parser) {
 const Type *ab_parse_type_operand(Parser *parser) {
     ab_expect(parser, '(');
     const Type *type =
-        ab_starts_type(parser) ? ab_parse_type_name(parser) : ab_parse_expression(parser).type;
+        ab_starts_type(parser) ? ab_parse_type_name(parser) : parse_expression(parser).type;
     ab_expect(parser, ')');
     return type;
 }
@@ -216,7 +222,8 @@ static Value parse_measure(Parser *parser) {
     // An object's alignment may come from its declaration or its record, which a Value forgets.
     if (!of_type && !flaw)
         flaw = ab_flaw_at(parser, at, "the alignment of an expression is not supported");
-    return size_value(parser, word->value ? ab_preferred_align(type) : type->align, flaw);
+    return size_value(
+        parser, word->value == ALIGNOF_PREFERRED ? ab_preferred_align(type) : type->align, flaw);
 }
 
 static Value parse_operand(Parser *parser) {
@@ -246,7 +253,7 @@ static Value parse_operand(Parser *parser) {
     }
     if (!ab_accept(parser, '('))
         return parse_postfix(parser, parse_primary(parser));
-    const Value value = ab_parse_expression(parser);
+    const Value value = parse_expression(parser);
     ab_expect(parser, ')');
     return parse_postfix(parser, value);
 }
@@ -254,7 +261,7 @@ static Value parse_operand(Parser *parser) {
 static Value parse_unary(Parser *parser) {
     ab_nest(parser);
     const Value value = parse_operand(parser);
-    parser->nesting--;
+    ab_unnest(parser);
     return value;
 }
 
@@ -276,23 +283,23 @@ static Value parse_binary(Parser *parser, uint32_t least_precedence) {
         ab_accept_run(parser, spelling);
         ab_nest(parser);
         const Value right = parse_binary(parser, found->precedence + 1U);
-        parser->nesting--;
+        ab_unnest(parser);
         left = ab_binary(parser, spelling[1] ? OPERATOR(spelling[0], spelling[1]) : spelling[0],
                          left, right, at);
     }
     return left;
 }
 
-Value ab_parse_expression(Parser *parser) {
+static Value parse_expression(Parser *parser) {
     const Value condition = parse_binary(parser, 1);
     const Location at = ab_here(parser);
     if (!ab_accept(parser, '?'))
         return condition;
     ab_nest(parser);
-    const Value if_true = parser->symbol == ':' ? condition : ab_parse_expression(parser);
+    const Value if_true = parser->symbol == ':' ? condition : parse_expression(parser);
     ab_expect(parser, ':');
-    const Value if_false = ab_parse_expression(parser);
-    parser->nesting--;
+    const Value if_false = parse_expression(parser);
+    ab_unnest(parser);
     const Value is_false = ab_unary(parser, '!', condition, at);
     Value value = ab_converted(parser, is_false.bits ? if_false : if_true,
                                ab_common_type(parser, if_true.type, if_false.type), at);
@@ -302,5 +309,5 @@ Value ab_parse_expression(Parser *parser) {
 
 Value ab_parse_constant(Parser *parser) {
     const Location at = ab_here(parser);
-    return ab_unary(parser, '+', ab_parse_expression(parser), at);
+    return ab_unary(parser, '+', parse_expression(parser), at);
 }

@@ -49,8 +49,8 @@ void ab_scope_include(Scope *scope, const char *header) {
     const Finished finished = ab_process_run(arena, &command, ab_text(include_line(arena, header)));
     if (finished.status != 0)
         fail_to_preprocess(header, &finished);
-    Source *source = AB_NEW(arena, Source);
-    *source = ab_source_of(ab_text_copy(arena, ab_text(header)), finished.output.start);
+    Source *source =
+        ab_source_new(arena, ab_text_copy(arena, ab_text(header)), finished.output.start);
     source->preprocessed = true;
     ab_scope_parse(scope, source);
 }

@@ -46,6 +46,12 @@ static void define_integers(DataModel *model, abide_scalar signed_scalar, uint32
     define(model, signed_scalar + 1, ABIDE_KIND_UNSIGNED, size);
 }
 
+static Type renamed(const Type *type, const char *name) {
+    Type copy = *type;
+    copy.name = name;
+    return copy;
+}
+
 static void define_reals(DataModel *model) {
     define(model, ABIDE_FLOAT16, ABIDE_KIND_FLOAT, 2);
     define(model, ABIDE_FLOAT, ABIDE_KIND_FLOAT, 4);
@@ -59,10 +65,16 @@ static void define_reals(DataModel *model) {
     if (model->long_double != LONG_DOUBLE_DOUBLE)
         define(model, ABIDE_FLOAT128, ABIDE_KIND_FLOAT, 16);
 
-    model->bfloat16 = model->scalars[ABIDE_FLOAT16];
-    model->bfloat16.name = "__bf16";
+    // C promotes float, but none of the _FloatN types. Arm's __fp16 is promoted, and Apple promotes
+    // every float of two bytes.
+    model->scalars[ABIDE_FLOAT16].widens_to_double = model->apple_types;
+    model->bfloat16 = renamed(&model->scalars[ABIDE_FLOAT16], "__bf16");
     model->bfloat16.is_bfloat = true;
     model->bfloat16.layout++;
+    model->fp16 = renamed(&model->scalars[ABIDE_FLOAT16], "__fp16");
+    model->fp16.widens_to_double = true;
+    model->float32 = renamed(&model->scalars[ABIDE_FLOAT], "_Float32");
+    model->scalars[ABIDE_FLOAT].widens_to_double = true;
 }
 
 void ab_model_finish(DataModel *model) {
@@ -88,7 +100,7 @@ const Type *ab_scalar_type(const DataModel *model, abide_scalar scalar, Location
     if ((uint32_t)scalar >= SCALAR_COUNT)
         ab_fail_at(at, "%u is not an abide_scalar", (uint32_t)scalar);
     const Type *type = &model->scalars[scalar];
-    if (scalar != ABIDE_VOID && type->kind == ABIDE_KIND_VOID)
+    if (ab_lacks_scalar(model, scalar))
         ab_fail_at(at, "'%s' does not exist on this target", type->name);
     return type;
 }
@@ -107,11 +119,7 @@ const Type *ab_promoted_type(const DataModel *model, const Type *type) {
         return &model->scalars[ABIDE_POINTER];
     if (ab_is_integer(type) && type->size < 4)
         return &model->scalars[ABIDE_INT32];
-    // Only Apple promotes _Float16.
-    const bool is_promoted_half = model->apple_types && type->size == 2 && type != &model->bfloat16;
-    if (type->kind == ABIDE_KIND_FLOAT && (type->size == 4 || is_promoted_half))
-        return &model->scalars[ABIDE_DOUBLE];
-    return type;
+    return type->widens_to_double ? &model->scalars[ABIDE_DOUBLE] : type;
 }
 
 uint32_t ab_preferred_align(const Type *type) {

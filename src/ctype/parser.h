@@ -1,8 +1,9 @@
 // What the parts of the declaration parser share. It is recursive descent with one token in hand:
 //
-//     tokens.c        tokens, and the directives between them
+//     tokens.c        tokens; directives.c has the directives between them
 //     declarations.c  the scope and its declarations, each being specifiers and then declarators
-//     specifiers.c    `const unsigned long`; tagged.c has structures, unions and enumerations
+//     specifiers.c    `const unsigned long`; tagged.c has structures and unions
+//     enums.c         enumerations
 //     declarators.c   `*name[3]`, and parameter lists
 //     attributes.c    attributes in all their spellings
 //     expressions.c   constant expressions; arithmetic.c has their operators
@@ -102,6 +103,9 @@ typedef struct Declarator {
 
 // ---- tokens.c ----
 
+// Punctuation comes one character at a time, which is all that declarations need.
+extern const Syntax ab_c_syntax;
+
 void ab_parser_start(Parser *parser, Scope *scope, const Source *source);
 void ab_advance(Parser *parser);
 
@@ -114,8 +118,12 @@ bool ab_accept_run(Parser *parser, const char *run);
 // Skips an opening bracket of any kind, and everything up to and with its partner.
 void ab_skip_group(Parser *parser);
 
-// Counts a level of recursion, which `parser->nesting--` ends.
+// These two go around a level of recursion.
 void ab_nest(Parser *parser);
+
+static inline void ab_unnest(Parser *parser) {
+    parser->nesting--;
+}
 
 static inline Location ab_here(const Parser *parser) {
     return ab_lex_location(&parser->lexer);
@@ -162,16 +170,32 @@ static inline const Type *ab_refused_type(const Parser *parser, Location at, con
     return ab_flawed_type(parser->arena, ab_flaw_at(parser, at, reason));
 }
 
+// ---- directives.c ----
+
+#define NEEDS_PREPROCESSOR "needs the preprocessor: put the text in a file, and use --header"
+
+// A directive starts at a `#` or a WORD_PRAGMA. The first does what it says, and stays there. After
+// the second, the next token is the one that follows it.
+void ab_obey_directive(Parser *parser);
+void ab_skip_directive(Parser *parser);
+
 // ---- declarations.c ----
 
 Binding *ab_bind(Parser *parser, Text name, BindingKind kind, const Type *type);
 void ab_parse_static_assert(Parser *parser);
 
-// ---- specifiers.c, tagged.c ----
+// ---- specifiers.c, tagged.c, enums.c ----
 
 bool ab_starts_type(const Parser *parser);
 void ab_parse_specifiers(Parser *parser, Specifiers *specifiers);
 const Type *ab_parse_tagged(Parser *parser, Specifiers *specifiers);
+
+// Leaves a tag's type incomplete for that reason.
+void ab_give_flaw(const Parser *parser, Type *type, const Flaw *flaw);
+
+// What may follow an enumeration's tag: its own type, and then its list in braces.
+void ab_parse_fixed_type(Parser *parser, Type *type);
+void ab_define_enum(Parser *parser, Type *type, Attributes *attributes, Location at);
 
 // ---- declarators.c ----
 
@@ -205,9 +229,7 @@ const Type *ab_apply_attributes(Parser *parser, const Type *type, Attributes *at
 
 // ---- expressions.c, arithmetic.c ----
 
-Value ab_parse_expression(Parser *parser);
-
-// The same, with a flaw unless it is an integer constant.
+// An expression, with a flaw unless it is an integer constant.
 Value ab_parse_constant(Parser *parser);
 
 // `(type)` or `(expression)`.

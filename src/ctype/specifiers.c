@@ -13,8 +13,11 @@ typedef struct Reading {
 // SCALAR_COUNT if the keywords make no type.
 static uint32_t scalar_of(uint32_t basics) {
     const uint32_t sign = basics & (ONE(SIGNED) | ONE(UNSIGNED));
-    const uint32_t is_unsigned = sign == ONE(UNSIGNED);
-    switch (sign == (ONE(SIGNED) | ONE(UNSIGNED)) ? UINT32_MAX : basics - sign) {
+    if (sign == (ONE(SIGNED) | ONE(UNSIGNED)))
+        return SCALAR_COUNT;
+    const uint32_t is_unsigned =
+        sign == ONE(UNSIGNED); // each unsigned scalar follows its signed one
+    switch (basics - sign) {
     case ONE(CHAR): return sign ? ABIDE_INT8 + is_unsigned : ABIDE_CHAR;
     case ONE(SHORT):
     case ONE(SHORT) + ONE(INT): return ABIDE_INT16 + is_unsigned;
@@ -47,7 +50,8 @@ static _Noreturn void fail_to_combine(const Parser *parser, const Reading *readi
 
 static void add_basic(Parser *parser, Reading *reading, Basic basic) {
     const uint32_t count = reading->basics >> 2 * basic & 3;
-    if (count > (basic == BASIC_LONG) || (reading->named && basic != BASIC_COMPLEX))
+    const uint32_t most = basic == BASIC_LONG ? 2 : 1;
+    if (count == most || (reading->named && basic != BASIC_COMPLEX))
         fail_to_combine(parser, reading);
     reading->basics += 1U << 2 * basic;
     ab_advance(parser);
@@ -64,7 +68,7 @@ static const Type *atomic_type(const Parser *parser, const Type *type, Location 
                     : type;
     if (type->align >= type->size)
         return type;
-    Type *atomic = ab_duplicate(parser->arena, type, sizeof *type);
+    Type *atomic = ab_type_variant(parser->arena, type);
     atomic->align = type->size;
     atomic->unaligned = pads ? NULL : ab_without_typedef_align(type);
     return atomic;
@@ -110,7 +114,7 @@ static const Type *unknown_type(const Parser *parser) {
                                    ? "is an unknown type name"
                                    : "is an unknown type name: define it first, or name its "
                                      "header with --header");
-    Type *type = ab_duplicate(parser->arena, ab_flawed_type(parser->arena, flaw), sizeof(Type));
+    Type *type = ab_flawed_type(parser->arena, flaw);
     type->name = ab_text_copy(parser->arena, name);
     return type;
 }

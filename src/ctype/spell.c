@@ -98,3 +98,9 @@ static void spell(Speller *speller, const Type *type, const char *name) {
 void ab_type_spell(Buffer *out, const Type *type, const char *name) {
     spell(&(Speller){out, out->count, MAX_SPELLED_PARTS}, type, name);
 }
+
+const char *ab_type_spelling(Arena *arena, const Type *type, const char *name) {
+    Buffer spelling = {.arena = arena};
+    ab_type_spell(&spelling, type, name);
+    return ab_buffer_string(&spelling);
+}

@@ -1,64 +1,9 @@
-// Derived types other than records, flaws, and copies.
+// Makes types from other types. layout.c gives a record its offsets.
 #include "base/guard.h"
-#include "base/table.h"
 #include "ctype/construct.h"
 
-const Flaw *ab_flaw(Arena *arena, Location at, Text subject, const char *reason) {
-    return ab_duplicate(arena, &(Flaw){at, subject, reason}, sizeof(Flaw));
-}
-
-static void report_flaw(const Flaw *flaw) {
-    if (flaw->subject.length)
-        ab_report(flaw->at, "'%.*s' %s", (int)AB_MIN(flaw->subject.length, 100),
-                  flaw->subject.start, flaw->reason);
-    else
-        ab_report(flaw->at, "%s", flaw->reason);
-}
-
-void ab_fail_flaw(const Flaw *flaw) {
-    report_flaw(flaw);
-    ab_fail_again();
-}
-
-static Type *new_type(Arena *arena, const Type *contents) {
-    return ab_duplicate(arena, contents, sizeof *contents);
-}
-
-static Type *flawed(Arena *arena, const Flaw *flaw) {
-    return new_type(arena, &(Type){.kind = ABIDE_KIND_STRUCT,
-                                   .align = 1,
-                                   .natural_align = 1,
-                                   .is_incomplete = true,
-                                   .flaw = flaw});
-}
-
-const Type *ab_flawed_type(Arena *arena, const Flaw *flaw) {
-    return flawed(arena, flaw);
-}
-
 static Type *refused(Arena *arena, Location at, const char *reason) {
-    return flawed(arena, ab_flaw(arena, at, (Text){0}, reason));
-}
-
-const Flaw *ab_flaw_if_incomplete(Arena *arena, const Type *type, Location at) {
-    if (type->flaw || !type->is_incomplete)
-        return type->flaw;
-    Buffer spelling = {.arena = arena};
-    ab_type_spell(&spelling, type, NULL);
-    const bool has_tag = ab_is_record(type) || ab_is_integer(type);
-    return ab_flaw(arena, at, (Text){spelling.items, spelling.count},
-                   has_tag ? "is incomplete: define it first, or name its header with --header"
-                           : "has no size");
-}
-
-void ab_require_complete(const Type *type, Location at) {
-    if (!type->is_incomplete)
-        return;
-    const Flaw *flaw = ab_flaw_if_incomplete(ab_temporary_arena(), type, at);
-    report_flaw(flaw);
-    if (at.source && at.at != flaw->at.at)
-        ab_note(at, "its layout is needed here");
-    ab_fail_again();
+    return ab_flawed_type(arena, ab_flaw(arena, at, (Text){0}, reason));
 }
 
 const char *ab_exceeded_limit(uint64_t size, uint32_t depth) {
@@ -77,22 +22,24 @@ const Type *ab_pointer_type(Arena *arena, const DataModel *model, const Type *ta
     const Type *to_void = &model->scalars[ABIDE_POINTER];
     if (target == to_void->element)
         return to_void;
-    Type *pointer = new_type(arena, to_void);
+    Type *pointer = ab_type_variant(arena, to_void);
     pointer->element = target;
     return pointer;
 }
 
+// What arrays, vectors and complex types have in common.
 static Type *repeat(Arena *arena, abide_kind kind, const Type *element, uint64_t count,
                     Location at) {
     const Flaw *flaw = ab_flaw_if_incomplete(arena, element, at);
     if (flaw)
-        return flawed(arena, flaw);
+        return ab_flawed_type(arena, flaw);
     const uint64_t size = count > UINT32_MAX ? UINT64_MAX : count * element->size;
     const char *exceeded = ab_exceeded_limit(size, element->depth + 1U);
     if (exceeded)
         return refused(arena, at, exceeded);
     const uint32_t seed = ab_layout_seed(kind, (uint32_t)size);
-    return new_type(arena, &(Type){.kind = kind,
+    return ab_type_variant(arena,
+                           &(Type){.kind = kind,
                                    .size = (uint32_t)size,
                                    .align = element->align,
                                    .natural_align = element->align,
@@ -142,9 +89,15 @@ const Type *ab_make_complex(Arena *arena, const Type *part, Location at) {
     return repeat(arena, ABIDE_KIND_COMPLEX, ab_without_typedef_align(part), 2, at);
 }
 
+const Type *ab_make_named(Arena *arena, const Type *type, Text name) {
+    Type *named = ab_type_variant(arena, type);
+    named->name = ab_text_copy(arena, name);
+    return named;
+}
+
 const Type *ab_make_aligned(Arena *arena, const Type *type, uint32_t align) {
     const Type *plain = ab_without_typedef_align(type);
-    Type *aligned = new_type(arena, type);
+    Type *aligned = ab_type_variant(arena, type);
     aligned->unaligned = plain;
     aligned->align = align;
     aligned->required_align = AB_MAX(align, plain->required_align);
@@ -188,57 +141,4 @@ const Type *ab_record_type(Arena *arena, const DataModel *model, const abide_rec
     Type *type = AB_NEW(arena, Type);
     ab_lay_out(arena, model, model->bit_fields, record, members, type, at);
     return flawless(type);
-}
-
-typedef struct Copier {
-    Arena *arena;
-    const DataModel *model;
-    Arena *scratch;
-    Table copies; // by the original's address: a part that is shared is copied once
-} Copier;
-
-static Type *copy_type(Copier *copier, const Type *type);
-
-static const char *copy_name(Arena *arena, const char *name) {
-    return name ? ab_text_copy(arena, ab_text(name)) : NULL;
-}
-
-// `slot` is in the original, and so outlives the table.
-static const Type *copy_part(Copier *copier, const Type *const *slot) {
-    if ((uintptr_t)*slot - (uintptr_t)copier->model < sizeof(DataModel))
-        return *slot;
-    const Text address = {(const char *)slot, sizeof *slot};
-    const TableEntry *known = ab_table_find(&copier->copies, address);
-    if (known)
-        return known->pointer;
-    const Type *copy = copy_type(copier, *slot);
-    ab_table_insert(copier->scratch, &copier->copies, address, NULL)->pointer = copy;
-    return copy;
-}
-
-static Type *copy_type(Copier *copier, const Type *type) {
-    if (type->flaw || type->kind == ABIDE_KIND_FUNCTION)
-        ab_require_complete(type, (Location){0});
-    Type *copy = new_type(copier->arena, type);
-    copy->is_standalone = false;
-    copy->name = copy_name(copier->arena, type->name);
-    if (type->unaligned)
-        copy->unaligned = copy_part(copier, &type->unaligned);
-    if (type->kind == ABIDE_KIND_POINTER) {
-        copy->element = &copier->model->scalars[ABIDE_VOID];
-    } else if (ab_is_record(type)) {
-        Member *members = ab_duplicate(copier->arena, type->members, type->count * sizeof(Member));
-        for (uint32_t i = 0; i < type->count; i++) {
-            members[i].type = copy_part(copier, &type->members[i].type);
-            members[i].name = copy_name(copier->arena, members[i].name);
-        }
-        copy->members = members;
-    } else if (type->element) {
-        copy->element = copy_part(copier, &type->element);
-    }
-    return copy;
-}
-
-Type *ab_type_copy(Arena *arena, const DataModel *model, const Type *type) {
-    return copy_type(&(Copier){arena, model, ab_temporary_arena(), {0}}, type);
 }

@@ -45,6 +45,7 @@ struct abide_type {
     bool is_opaque;      // a record whose contents are unknown, which is passed as the largest are
     bool is_standalone;  // made by the public interface, and released on its own
     bool is_bfloat;      // a 2-byte float that is __bf16, not IEEE's half
+    bool widens_to_double;  // as a variable argument
     bool align_is_declared; // by an attribute on the type itself, or on an array's element
     union {
         const Type *element; // pointer, array, vector, complex
@@ -74,8 +75,7 @@ typedef enum VaList {
 
 enum { SCALAR_COUNT = ABIDE_FLOAT128 + 1 };
 
-// What a target makes of C's types. A description fills in the rules; ab_model_finish does the
-// rest.
+// What a target makes of C's types. A description gives the rules, and ab_model_finish the types.
 typedef struct DataModel {
     uint8_t pointer_size;
     uint8_t long_size;
@@ -92,6 +92,9 @@ typedef struct DataModel {
 
     Type scalars[SCALAR_COUNT]; // one that the target lacks has kind void; the rest point inside
     Type bfloat16;
+    // These are laid out as _Float16 and float, but promoted differently.
+    Type fp16;
+    Type float32;
 } DataModel;
 
 void ab_model_finish(DataModel *model);
@@ -109,6 +112,11 @@ static inline bool ab_is_real(const Type *type) {
 
 static inline bool ab_is_record(const Type *type) {
     return type->kind == ABIDE_KIND_STRUCT || type->kind == ABIDE_KIND_UNION;
+}
+
+// A copy of the type's own fields, for the caller to change some of them.
+static inline Type *ab_type_variant(Arena *arena, const Type *type) {
+    return ab_duplicate(arena, type, sizeof *type);
 }
 
 // Fails, with the cause, unless values of the type have a known size.
@@ -129,7 +137,8 @@ const Type *ab_promoted_type(const DataModel *model, const Type *type);
 // A copy that refers to nothing outside `arena` and `model`. Its pointers point to void.
 Type *ab_type_copy(Arena *arena, const DataModel *model, const Type *type);
 
-// Appends the type as C spells it, declaring `name` (optional): "int (*name)[3]".
+// The type as C spells it, declaring `name` (optional): "int (*name)[3]". The first appends it.
 void ab_type_spell(Buffer *out, const Type *type, const char *name);
+const char *ab_type_spelling(Arena *arena, const Type *type, const char *name);
 
 #endif

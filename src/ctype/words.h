@@ -13,7 +13,7 @@ typedef enum Symbol {
     SYMBOL_CHARACTER,
     SYMBOL_STRAY,
     SYMBOL_NAME,
-    WORD_ALIGNOF, // `value` is true for gcc's, which is the preferred alignment
+    WORD_ALIGNOF,
     WORD_ASM,
     WORD_OFFSETOF,
     WORD_PRAGMA,
@@ -53,6 +53,9 @@ typedef enum Basic {
     BASIC_COMPLEX,
 } Basic;
 
+// The `value` of a WORD_ALIGNOF.
+enum { ALIGNOF_STANDARD, ALIGNOF_PREFERRED };
+
 typedef struct Word {
     char spelling[21];
     uint8_t length;
@@ -83,6 +86,8 @@ typedef enum Known {
     KNOWN_WCHAR,
     KNOWN_WINT,
     KNOWN_BFLOAT16,
+    KNOWN_FP16,
+    KNOWN_FLOAT32,
     KNOWN_FLOAT64X,
     KNOWN_FLOAT80,
     KNOWN_VA_LIST,

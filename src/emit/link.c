@@ -8,7 +8,7 @@
 Text ab_link_executable(Arena *arena, const Linking *linking, Text elf, bool is_low) {
     const char *object = ab_temporary_file(arena, "object.o");
     const char *program = ab_temporary_file(arena, "program");
-    ab_file_replace(object, elf, false);
+    ab_file_replace(object, elf, FILE_PLAIN);
     CommandLine command = {0};
     if (linking->emitter->architecture == ab_host_architecture)
         ab_command_add_variable(arena, &command, "CC", "cc");

@@ -33,7 +33,7 @@ static const Type *union_of(IlModule *module, const IlAggregate *aggregate, Loca
 static const Type *opaque_of(IlModule *module, const IlAggregate *aggregate, Location at) {
     const IlField bytes = {.count = aggregate->opaque_size, .passing = IL_PASS_UB};
     const Type *plain = structure_of(module, &bytes, 1, aggregate->align, at);
-    Type *type = ab_duplicate(module->arena, plain, sizeof(Type));
+    Type *type = ab_type_variant(module->arena, plain);
     type->natural_align = type->align;
     type->is_opaque = true;
     return type;

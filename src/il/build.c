@@ -52,6 +52,10 @@ IlRef ab_il_named_temp(IlFunction *function, IlClass class_of, Text name) {
     return ab_il_temp_ref(function->temps.count - 1);
 }
 
+static IlRef constant_ref(uint32_t index) {
+    return index << 2 | IL_TAG_CONSTANT;
+}
+
 // The entry of the table that holds `constant`, or the free one where it belongs.
 static IlRef *constant_entry(const IlFunction *function, IlConstant constant) {
     uint64_t hash = ab_hash_mix(ab_hash_mix(0, (uint64_t)constant.bits), constant.symbol);
@@ -73,18 +77,18 @@ static void grow_constant_table(IlFunction *function) {
     function->constant_table = AB_NEW_ARRAY(function->arena, IlRef, size);
     function->constant_table_size = size;
     for (uint32_t i = 0; i < function->constants.count; i++)
-        *constant_entry(function, function->constants.items[i]) = i << 2 | IL_TAG_CONSTANT;
+        *constant_entry(function, function->constants.items[i]) = constant_ref(i);
 }
 
 IlRef ab_il_constant(IlFunction *function, IlConstant constant) {
-    if (!constant.symbol && constant.bits >= -IL_SMALL_LIMIT && constant.bits < IL_SMALL_LIMIT)
+    if (!constant.symbol && ab_il_fits_small(constant.bits))
         return ab_il_small((int32_t)constant.bits);
     if (2 * function->constants.count >= function->constant_table_size)
         grow_constant_table(function);
     IlRef *entry = constant_entry(function, constant);
     if (*entry == IL_NONE) {
         AB_PUSH(function->arena, &function->constants, constant);
-        *entry = (function->constants.count - 1) << 2 | IL_TAG_CONSTANT;
+        *entry = constant_ref(function->constants.count - 1);
     }
     return *entry;
 }

@@ -59,9 +59,8 @@ IlRef ab_il_named_temp(IlFunction *function, IlClass class_of, Text name);
 IlRef ab_il_constant(IlFunction *function, IlConstant constant);
 
 static inline IlRef ab_il_number(IlFunction *function, int64_t bits) {
-    return bits >= -IL_SMALL_LIMIT && bits < IL_SMALL_LIMIT
-               ? ab_il_small((int32_t)bits)
-               : ab_il_constant(function, (IlConstant){.bits = bits});
+    return ab_il_fits_small(bits) ? ab_il_small((int32_t)bits)
+                                  : ab_il_constant(function, (IlConstant){.bits = bits});
 }
 
 static inline IlRef ab_il_address(IlFunction *function, uint32_t symbol, int64_t offset) {

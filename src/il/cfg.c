@@ -8,7 +8,7 @@ uint32_t *ab_node_array(Arena *arena, uint32_t count) {
 
 // Collects each node's successors, leaving out repeats.
 typedef struct EdgeCollector {
-    struct Adjacency successors;
+    Adjacency successors;
     uint32_t *seen_from;
     uint32_t count;
 } EdgeCollector;
@@ -34,7 +34,8 @@ static void collect(EdgeCollector *collector, uint32_t node, Nodes successors) {
 static void find_order(Arena *arena, Cfg *cfg) {
     // The stack grows from the start of `nodes`, and the finished nodes from its end.
     uint32_t *nodes = ab_node_array(arena, cfg->count);
-    uint32_t *edges_left = cfg->rank = ab_node_array(arena, cfg->count);
+    // A node that is never reached keeps NO_NODE here, so the same array then serves for the ranks.
+    uint32_t *edges_left = ab_node_array(arena, cfg->count);
     uint32_t depth = 0, finished = cfg->count;
     if (cfg->count) {
         nodes[depth++] = 0;
@@ -54,6 +55,7 @@ static void find_order(Arena *arena, Cfg *cfg) {
         }
     }
     cfg->order = (Nodes){nodes + finished, cfg->count - finished};
+    cfg->rank = edges_left;
     for (uint32_t i = 0; i < cfg->order.count; i++)
         cfg->rank[cfg->order.items[i]] = i;
 }
@@ -66,7 +68,7 @@ static void accumulate(uint32_t *counts, uint32_t node_count) {
 
 // The loops run over all edges at once, as the length of one node's list cannot be predicted.
 static void find_predecessors(Arena *arena, Cfg *cfg) {
-    const struct Adjacency successors = cfg->successors;
+    const Adjacency successors = cfg->successors;
     const uint32_t edge_count = successors.starts[cfg->count];
     // Each edge's source is the number of lists that end at or before it.
     uint32_t *sources = AB_NEW_ARRAY(arena, uint32_t, edge_count + 1);
@@ -81,12 +83,11 @@ static void find_predecessors(Arena *arena, Cfg *cfg) {
     for (uint32_t edge = edge_count; edge-- > 0;)
         if (ab_cfg_reaches(cfg, sources[edge]))
             items[--starts[successors.items[edge]]] = sources[edge];
-    cfg->predecessors = (struct Adjacency){starts, items};
+    cfg->predecessors = (Adjacency){starts, items};
 }
 
-static Cfg graph_of(Arena *arena, uint32_t count, struct Adjacency successors) {
+static Cfg graph_of(Arena *arena, uint32_t count, Adjacency successors) {
     Cfg cfg = {.count = count, .successors = successors};
-
     find_order(arena, &cfg);
     find_predecessors(arena, &cfg);
     return cfg;
@@ -105,8 +106,8 @@ Cfg ab_cfg_of_function(Arena *arena, const IlFunction *function) {
     return graph_of(arena, count, collector.successors);
 }
 
-struct Adjacency ab_adjacency_of(Arena *arena, uint32_t node_count, const CfgEdge *edges,
-                                 uint32_t edge_count) {
+Adjacency ab_adjacency_of(Arena *arena, uint32_t node_count, const CfgEdge *edges,
+                          uint32_t edge_count) {
     uint32_t *starts = AB_NEW_ARRAY(arena, uint32_t, node_count + 1);
     uint32_t *items = ab_node_array(arena, edge_count);
     for (uint32_t i = 0; i < edge_count; i++)
@@ -114,11 +115,11 @@ struct Adjacency ab_adjacency_of(Arena *arena, uint32_t node_count, const CfgEdg
     accumulate(starts, node_count);
     for (uint32_t i = edge_count; i-- > 0;)
         items[--starts[edges[i].from]] = edges[i].to;
-    return (struct Adjacency){starts, items};
+    return (Adjacency){starts, items};
 }
 
 Cfg ab_cfg_of_edges(Arena *arena, uint32_t node_count, const CfgEdge *edges, uint32_t edge_count) {
-    const struct Adjacency all = ab_adjacency_of(arena, node_count, edges, edge_count);
+    const Adjacency all = ab_adjacency_of(arena, node_count, edges, edge_count);
     EdgeCollector collector = new_collector(arena, node_count, edge_count);
     for (uint32_t node = 0; node < node_count; node++)
         collect(&collector, node, ab_cfg_neighbours(&all, node));

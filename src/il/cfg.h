@@ -24,15 +24,19 @@ typedef struct Loop {
     uint32_t depth;  // from 1
 } Loop;
 
+// Node n's neighbours are items[starts[n]] up to items[starts[n + 1]].
+typedef struct Adjacency {
+    uint32_t *starts;
+    uint32_t *items;
+} Adjacency;
+
 typedef struct Cfg {
     uint32_t count;
-    // Node n's neighbours are items[starts[n]] up to items[starts[n + 1]], each of them once.
-    struct Adjacency {
-        uint32_t *starts;
-        uint32_t *items;
-    } successors, predecessors; // only reachable predecessors are listed, in ascending order
-    Nodes order;                // the reachable nodes in reverse postorder
-    uint32_t *rank;             // each node's place in `order`, or NO_NODE
+    // Each neighbour is listed once.
+    Adjacency successors;
+    Adjacency predecessors; // only the reachable ones, in ascending order
+    Nodes order;            // the reachable nodes in reverse postorder
+    uint32_t *rank;         // each node's place in `order`, or NO_NODE
 
     // After ab_cfg_find_dominators, for reachable nodes.
     uint32_t *dominator; // the immediate one; NO_NODE for the entry
@@ -49,8 +53,8 @@ typedef struct Cfg {
 uint32_t *ab_node_array(Arena *arena, uint32_t count);
 
 // Groups pairs by `from`, keeping their order. `to` may be any number.
-struct Adjacency ab_adjacency_of(Arena *arena, uint32_t node_count, const CfgEdge *edges,
-                                 uint32_t edge_count);
+Adjacency ab_adjacency_of(Arena *arena, uint32_t node_count, const CfgEdge *edges,
+                          uint32_t edge_count);
 
 Cfg ab_cfg_of_function(Arena *arena, const IlFunction *function);
 Cfg ab_cfg_of_edges(Arena *arena, uint32_t node_count, const CfgEdge *edges, uint32_t edge_count);
@@ -60,7 +64,7 @@ void ab_cfg_find_dominators(Arena *arena, Cfg *cfg);
 // Finds the dominators too, unless that has been done.
 void ab_cfg_find_loops(Arena *arena, Cfg *cfg);
 
-static inline Nodes ab_cfg_neighbours(const struct Adjacency *adjacency, uint32_t node) {
+static inline Nodes ab_cfg_neighbours(const Adjacency *adjacency, uint32_t node) {
     const uint32_t start = adjacency->starts[node];
     return (Nodes){adjacency->items + start, adjacency->starts[node + 1] - start};
 }
@@ -87,13 +91,6 @@ static inline bool ab_cfg_dominates(const Cfg *cfg, uint32_t above, uint32_t bel
 
 static inline uint32_t ab_cfg_loop_depth(const Cfg *cfg, uint32_t node) {
     return cfg->loop_of[node] == NO_NODE ? 0 : cfg->loops.items[cfg->loop_of[node]].depth;
-}
-
-static inline bool ab_cfg_in_loop(const Cfg *cfg, uint32_t loop, uint32_t node) {
-    uint32_t around = cfg->loop_of[node];
-    while (around < loop)
-        around = cfg->loops.items[around].parent;
-    return around == loop;
 }
 
 #endif

@@ -58,7 +58,8 @@ void **ab_dataflow_solve(Arena *arena, const Cfg *cfg, const Dataflow *analysis)
     const bool forward = analysis->direction == FLOW_FORWARD;
     Solver solver = {arena, analysis, ab_worklist_new(arena, cfg, analysis->direction),
                      AB_NEW_ARRAY(arena, void *, cfg->count)};
-    for (uint32_t i = 0; i < cfg->order.count && (i == 0 || !forward); i++)
+    const uint32_t starting_count = forward ? AB_MIN(cfg->order.count, 1) : cfg->order.count;
+    for (uint32_t i = 0; i < starting_count; i++)
         arrive(&solver, cfg->order.items[i], analysis->initial);
 
     void *state = ab_alloc_raw(arena, analysis->state_size);

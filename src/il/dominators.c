@@ -82,8 +82,9 @@ void ab_cfg_find_dominators(Arena *arena, Cfg *cfg) {
     number_tree(arena, cfg);
     if (is_reducible(cfg))
         return;
-    while (sweep(cfg, memset(passed, 0xff, cfg->count * sizeof(uint32_t)))) {
-    }
+    do
+        memset(passed, 0xff, cfg->count * sizeof(uint32_t));
+    while (sweep(cfg, passed));
     number_tree(arena, cfg);
 }
 

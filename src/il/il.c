@@ -40,6 +40,19 @@ const IlFunction *ab_il_callee(const IlFunction *function, const IlInstr *call) 
     return ab_il_symbol_at(function->module, symbol)->function;
 }
 
+bool ab_il_returns_twice(const IlFunction *function, const IlInstr *call) {
+    static const char *const names[] = {"setjmp", "sigsetjmp", "vfork", "getcontext", "savectx"};
+    const uint32_t symbol = ab_il_symbol_of(function, ab_il_uses(function, call).items[0]);
+    if (!symbol)
+        return false;
+    const char *name = ab_il_symbol_at(function->module, symbol)->name.start;
+    name += strspn(name, "_");
+    for (size_t i = 0; i < AB_COUNT(names); i++)
+        if (name[0] == names[i][0] && strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
 const Type *ab_il_formal_type(const IlModule *module, const DataModel *model,
                               const IlFormal *formal) {
     static const abide_scalar scalars[] = {

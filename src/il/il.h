@@ -105,8 +105,7 @@ enum {
 //   opaque    what it reads, followed by what it writes; `detail` indexes `opaque_names`
 //   switch    a value of the `tested` class, then distinct numbers; successor 0 is the default, and
 //             successor i belongs to operand i
-//   ret       a value for each result of the signature, or none at all; in register form,
-//   optionally
+//   ret       a value for each result of the signature, or none; in register form, there may be
 //             the address that it returns to
 // The successors of jnz are for not zero, then zero; those of ijmp are the targets that are known.
 typedef struct IlInstr {
@@ -268,7 +267,11 @@ static inline IlRef ab_il_global_ref(uint32_t index) {
     return index << 2 | IL_TAG_GLOBAL;
 }
 
-// `value` is at least -IL_SMALL_LIMIT and below IL_SMALL_LIMIT.
+static inline bool ab_il_fits_small(int64_t value) {
+    return value >= -IL_SMALL_LIMIT && value < IL_SMALL_LIMIT;
+}
+
+// `value` must fit.
 static inline IlRef ab_il_small(int32_t value) {
     return (uint32_t)value << 2 | IL_TAG_SMALL;
 }
@@ -315,36 +318,30 @@ static inline int64_t ab_il_bits(const IlFunction *function, IlRef constant) {
 }
 
 // Between floating-point values and their bit patterns.
+typedef union IlSingle {
+    uint32_t bits;
+    float value;
+} IlSingle;
+
+typedef union IlDouble {
+    int64_t bits;
+    double value;
+} IlDouble;
+
 static inline float ab_il_single(int64_t bits) {
-    return (union {
-               uint32_t bits;
-               float value;
-           }){.bits = (uint32_t)bits}
-        .value;
+    return (IlSingle){.bits = (uint32_t)bits}.value;
 }
 
 static inline double ab_il_double(int64_t bits) {
-    return (union {
-               int64_t bits;
-               double value;
-           }){.bits = bits}
-        .value;
+    return (IlDouble){.bits = bits}.value;
 }
 
 static inline int64_t ab_il_single_bits(float value) {
-    return (union {
-               uint32_t bits;
-               float value;
-           }){.value = value}
-        .bits;
+    return (IlSingle){.value = value}.bits;
 }
 
 static inline int64_t ab_il_double_bits(double value) {
-    return (union {
-               int64_t bits;
-               double value;
-           }){.value = value}
-        .bits;
+    return (IlDouble){.value = value}.bits;
 }
 
 // The class of a temporary or a global.

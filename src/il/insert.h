@@ -13,8 +13,9 @@ typedef struct IlInsertions {
 
 void ab_il_insert_later(Arena *scratch, IlInsertions *insertions, uint32_t block, IlInstr instr);
 
-// Before the jump, or else at the start.
+typedef enum IlBlockEnd { IL_AT_START, IL_BEFORE_JUMP } IlBlockEnd;
+
 void ab_il_insert_all(Arena *scratch, IlFunction *function, const IlInsertions *insertions,
-                      bool before_jump);
+                      IlBlockEnd end);
 
 #endif

@@ -16,7 +16,7 @@ static void note_use(Arena *arena, Mentions *mentions, const uint32_t *defined_i
 }
 
 // For each block, the temporaries that its successors' phis read at its end.
-static struct Adjacency find_phi_uses(Arena *arena, const IlFunction *function) {
+static Adjacency find_phi_uses(Arena *arena, const IlFunction *function) {
     Pairs uses = {0};
     for (uint32_t block = 0; block < function->blocks.count; block++)
         for (const IlInstr *phi = ab_il_first(function, block); phi->op == IL_PHI; phi++)
@@ -28,7 +28,7 @@ static struct Adjacency find_phi_uses(Arena *arena, const IlFunction *function) 
 }
 
 static Mentions find_mentions(Arena *arena, const IlFunction *function, const Cfg *cfg) {
-    const struct Adjacency phi_uses = find_phi_uses(arena, function);
+    const Adjacency phi_uses = find_phi_uses(arena, function);
     uint32_t *defined_in = ab_node_array(arena, function->temps.count);
     Mentions mentions = {0};
     for (uint32_t i = 0; i < cfg->order.count; i++) {
@@ -56,10 +56,10 @@ static Mentions find_mentions(Arena *arena, const IlFunction *function, const Cf
 Nodes *ab_il_live_in(Arena *arena, const IlFunction *function, const Cfg *cfg) {
     const uint32_t temp_count = function->temps.count;
     const Mentions mentions = find_mentions(arena, function, cfg);
-    const struct Adjacency definitions =
+    const Adjacency definitions =
         ab_adjacency_of(arena, temp_count, mentions.definitions.items, mentions.definitions.count);
-    const struct Adjacency uses = ab_adjacency_of(arena, temp_count, mentions.exposed_uses.items,
-                                                  mentions.exposed_uses.count);
+    const Adjacency uses = ab_adjacency_of(arena, temp_count, mentions.exposed_uses.items,
+                                           mentions.exposed_uses.count);
     // Each says of a block for which temporary that last held.
     uint32_t *defines = ab_node_array(arena, cfg->count), *has = ab_node_array(arena, cfg->count);
     Pairs live = {0}; // of a block and a temporary; also the queue of the walk
@@ -81,7 +81,7 @@ Nodes *ab_il_live_in(Arena *arena, const IlFunction *function, const Cfg *cfg) {
             blocks = ab_cfg_predecessors(cfg, live.items[next].from);
         }
     }
-    const struct Adjacency by_block = ab_adjacency_of(arena, cfg->count, live.items, live.count);
+    const Adjacency by_block = ab_adjacency_of(arena, cfg->count, live.items, live.count);
     Nodes *live_in = AB_NEW_ARRAY(arena, Nodes, cfg->count);
     for (uint32_t block = 0; block < cfg->count; block++)
         live_in[block] = ab_cfg_neighbours(&by_block, block);

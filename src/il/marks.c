@@ -8,12 +8,16 @@ void ab_il_module_release(void *object) {
     module->marks.count = 0;
 }
 
+// Whether what comes before any settings has a slash or a dot.
+static bool is_path(const char *name) {
+    return strcspn(name, "/.") < strcspn(name, ",");
+}
+
 // Whether `name` is that of a built-in convention without its architecture.
-static bool is_relative(const char *name) {
+static bool lacks_architecture(const char *name) {
     const Text head = {name, (uint32_t)strcspn(name, ",")};
     const Text first_word = {name, (uint32_t)strcspn(name, "-,")};
-    const bool is_path = strcspn(name, "/.") < head.length;
-    return !is_path && !ab_text_is(head, "host") && !ab_architecture_find(first_word);
+    return !is_path(name) && !ab_text_is(head, "host") && !ab_architecture_find(first_word);
 }
 
 static bool has_setting(const char *settings, Text key) {
@@ -42,7 +46,7 @@ static const char *with_default_settings(const IlModule *module, const char *nam
 static const char *beside_source(const IlModule *module, const char *name) {
     const char *source = module->source ? module->source->name : "";
     const char *folder_end = strrchr(source, '/');
-    if (!folder_end || name[0] == '/' || strcspn(name, "/.") >= strcspn(name, ","))
+    if (!folder_end || name[0] == '/' || !is_path(name))
         return name;
     return ab_format(module->arena, "%.*s/%s", (int)(folder_end - source), source, name);
 }
@@ -65,7 +69,7 @@ const Convention *ab_il_mark(IlModule *module, Text name, Location at) {
         return known->pointer;
     const Architecture *architecture = module->convention->architecture;
     const char *key = ab_text_copy(module->arena, name);
-    const char *full_name = is_relative(key)
+    const char *full_name = lacks_architecture(key)
                                 ? ab_format(module->arena, "%s-%s", architecture->name, key)
                                 : beside_source(module, key);
     AB_RESERVE(module->arena, &module->marks, 1);

@@ -1,4 +1,4 @@
-// Making modules: their symbols, globals, conventions and data.
+// Making modules: their symbols, globals and data.
 #include "il/build.h"
 
 IlModule *ab_il_module_new(Arena *arena, const Convention *convention) {
@@ -66,8 +66,8 @@ uint32_t ab_il_file(IlModule *module, Text name) {
         return known->index;
     name = keep_name(module, name);
     AB_PUSH(module->arena, &module->files, name.start);
-    return ab_table_insert(module->arena, &module->file_table, name, NULL)->index =
-               module->files.count;
+    ab_table_insert(module->arena, &module->file_table, name, NULL)->index = module->files.count;
+    return module->files.count;
 }
 
 static void refuse_second_definition(const IlSymbol *symbol, Location at) {
@@ -102,17 +102,4 @@ void ab_il_data_add(IlModule *module, IlData *data, IlDatum datum) {
     AB_PUSH(module->arena, &data->items, datum);
     data->size += datum.size;
     data->is_zero &= !datum.bytes && !datum.symbol;
-}
-
-bool ab_il_returns_twice(const IlFunction *function, const IlInstr *call) {
-    static const char *const names[] = {"setjmp", "sigsetjmp", "vfork", "getcontext", "savectx"};
-    const uint32_t symbol = ab_il_symbol_of(function, ab_il_uses(function, call).items[0]);
-    if (!symbol)
-        return false;
-    const char *name = ab_il_symbol_at(function->module, symbol)->name.start;
-    name += strspn(name, "_");
-    for (size_t i = 0; i < AB_COUNT(names); i++)
-        if (name[0] == names[i][0] && strcmp(name, names[i]) == 0)
-            return true;
-    return false;
 }

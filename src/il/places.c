@@ -3,40 +3,39 @@
 
 #include "base/lexer.h"
 
-static bool all_end_with(const IlFormal *formals, uint32_t count, Text ending) {
-    for (uint32_t i = 0; i < count; i++) {
-        const Text name = formals[i].name;
-        if (name.length <= ending.length ||
-            !ab_text_equal((Text){name.start + name.length - ending.length, ending.length}, ending))
+static bool names_a_place(const IlFormal *formal, const char *ending) {
+    Text name = formal->name;
+    if (formal->passing == IL_PASS_AGGREGATE && !ab_text_is(name, "stack_in") &&
+        !ab_text_is(name, "popped_in"))
+        return false;
+    const bool has_fit_type = formal->passing <= IL_PASS_D || formal->passing == IL_PASS_AGGREGATE;
+    return has_fit_type && ab_text_take_suffix(&name, ending) && name.length > 0;
+}
+
+static bool all_name_places(const IlFormal *formals, uint32_t count, const char *ending) {
+    for (uint32_t i = 0; i < count; i++)
+        if (!names_a_place(&formals[i], ending))
             return false;
-        const bool is_block = formals[i].passing == IL_PASS_AGGREGATE;
-        if (is_block ? !ab_text_is(name, "stack_in") && !ab_text_is(name, "popped_in")
-                     : formals[i].passing > IL_PASS_D)
-            return false;
-    }
     return true;
 }
 
 bool ab_il_names_places(const IlSignature *signature) {
     return signature->param_count + signature->result_count > 0 && !signature->variadic &&
-           all_end_with(signature->params, signature->param_count, ab_text("_in")) &&
-           all_end_with(signature->results, signature->result_count, ab_text("_out"));
+           all_name_places(signature->params, signature->param_count, "_in") &&
+           all_name_places(signature->results, signature->result_count, "_out");
 }
 
 IlPlace ab_il_place_of(const IlFormal *formal) {
     enum { MAX_OFFSET = 1 << 20 };
-    const Text stack = ab_text("stack");
-    const bool is_input = formal->name.start[formal->name.length - 1] == 'n';
-    IlPlace place = {
-        IL_PLACE_GLOBAL, {formal->name.start, formal->name.length - (is_input ? 3 : 4)}, 0};
+    Text name = formal->name;
+    if (!ab_text_take_suffix(&name, "_in"))
+        ab_text_take_suffix(&name, "_out");
     if (formal->passing == IL_PASS_AGGREGATE)
-        place.kind = ab_text_equal(place.name, stack) ? IL_PLACE_STACK : IL_PLACE_POPPED;
-    if (place.name.length <= stack.length ||
-        !ab_text_equal((Text){place.name.start, stack.length}, stack))
-        return place;
-    Text digits = {place.name.start + stack.length, place.name.length - stack.length};
+        return (IlPlace){ab_text_is(name, "stack") ? IL_PLACE_STACK : IL_PLACE_POPPED, name, 0};
+    Text digits = name;
     uint64_t offset;
-    if (ab_read_digits(&digits, 10, &offset) && digits.length == 0 && offset < MAX_OFFSET)
-        return (IlPlace){IL_PLACE_STACK_WORD, place.name, (int32_t)offset};
-    return place;
+    if (ab_text_take_prefix(&digits, "stack") && digits.length > 0 &&
+        ab_read_digits(&digits, 10, &offset) && digits.length == 0 && offset < MAX_OFFSET)
+        return (IlPlace){IL_PLACE_STACK_WORD, name, (int32_t)offset};
+    return (IlPlace){IL_PLACE_GLOBAL, name, 0};
 }

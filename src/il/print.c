@@ -160,16 +160,18 @@ static void put_label(const Printer *p, Text name) {
     }
 }
 
-static void put_bound(const Printer *p, const IlFormal *formal, IlRef ref, bool by_name) {
+typedef enum Binding { BY_POSITION, BY_NAME } Binding;
+
+static void put_bound(const Printer *p, const IlFormal *formal, IlRef ref, Binding binding) {
     put_type(p, formal->passing, formal->aggregate);
     put(p, " ");
-    if (by_name)
+    if (binding == BY_NAME)
         put_label(p, formal->name);
     put_operand(p, ref, ab_il_formal_class(formal));
 }
 
 static void put_arguments(const Printer *p, const IlSignature *signature, const IlRef *refs,
-                          bool by_name) {
+                          Binding binding) {
     put(p, "(");
     for (uint32_t i = 0; i <= signature->param_count; i++) {
         const bool has_dots = signature->variadic && i == signature->named_count;
@@ -177,7 +179,7 @@ static void put_arguments(const Printer *p, const IlSignature *signature, const 
             put(p, i ? ", ..." : "...");
         if (i < signature->param_count) {
             put_separator(p, i + has_dots);
-            put_bound(p, &signature->params[i], refs[i], by_name);
+            put_bound(p, &signature->params[i], refs[i], binding);
         }
     }
     put(p, ")");
@@ -193,8 +195,8 @@ static void put_convention(const Printer *p, const IlSignature *signature) {
 // ---- Instructions ----
 
 static void put_call_results(const Printer *p, const IlSignature *signature, IlRefs results,
-                             bool by_name) {
-    by_name = by_name && results.count && signature->results[0].name.length;
+                             Binding binding) {
+    const bool by_name = binding == BY_NAME && results.count && signature->results[0].name.length;
     if (results.count == 1 && !by_name && results.items[0] != IL_NONE) {
         put_operand(p, results.items[0], IL_VOID);
         put(p, " =");
@@ -206,7 +208,7 @@ static void put_call_results(const Printer *p, const IlSignature *signature, IlR
     for (uint32_t i = 0; i < results.count; i++)
         if (!by_name || results.items[i] != IL_NONE) {
             put(p, printed++ ? ", " : "(");
-            put_bound(p, &signature->results[i], results.items[i], by_name);
+            put_bound(p, &signature->results[i], results.items[i], binding);
         }
     put(p, printed ? ") = " : "");
 }
@@ -216,11 +218,12 @@ static void put_call(const Printer *p, const IlInstr *call) {
     const IlRef *uses = ab_il_uses(p->function, call).items;
     const bool by_name = (ab_il_symbol_of(p->function, uses[0]) && !signature->variadic) ||
                          ab_il_names_places(signature);
-    put_call_results(p, signature, ab_il_results(p->function, call), by_name);
+    const Binding binding = by_name ? BY_NAME : BY_POSITION;
+    put_call_results(p, signature, ab_il_results(p->function, call), binding);
     put(p, call->op == IL_CALL ? "call " : "tailcall ");
     put_convention(p, signature);
     put_operand(p, uses[0], IL_L);
-    put_arguments(p, signature, uses + 1, by_name);
+    put_arguments(p, signature, uses + 1, binding);
 }
 
 static void put_opaque(const Printer *p, const IlInstr *opaque) {
@@ -228,7 +231,7 @@ static void put_opaque(const Printer *p, const IlInstr *opaque) {
     for (uint32_t i = 0; i < writes.count; i++) {
         const IlFormal formal = {.passing = (uint8_t)ab_il_class_of(p->function, writes.items[i])};
         put(p, i ? ", " : "(");
-        put_bound(p, &formal, writes.items[i], false);
+        put_bound(p, &formal, writes.items[i], BY_POSITION);
     }
     put(p, writes.count ? ") = opaque " : "opaque ");
     const Text name = p->function->opaque_names.items[opaque->detail];
@@ -372,7 +375,7 @@ void ab_il_print_function(Buffer *out, const IlFunction *function) {
     put(&p, function->blocks.count ? "function " : "declare function ");
     put_outputs(&p, &function->signature);
     put_address(&p, function->symbol, 0);
-    put_arguments(&p, &function->signature, function->params, false);
+    put_arguments(&p, &function->signature, function->params, BY_POSITION);
     put(&p, function->blocks.count ? " {\n" : "\n");
     put_body(&p);
     put(&p, function->blocks.count ? "}\n\n" : "\n");

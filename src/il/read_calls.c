@@ -1,6 +1,5 @@
 // Reads what crosses a function's boundary: headings, calls, returns, and opaque operations, which
-// are spelled like calls. Bindings by name are put in the order of the formals.
-#include "il/places.h"
+// are spelled like calls.
 #include "il/reader.h"
 #include "il/spelling.h"
 
@@ -9,15 +8,22 @@ enum { MAX_KEPT_NAMES = 1 << 15 };
 static const uint8_t class_letters[256] = {
     ['w'] = IL_PASS_W, ['l'] = IL_PASS_L, ['s'] = IL_PASS_S, ['d'] = IL_PASS_D};
 
-IlFormal ab_read_type(Reader *reader) {
+// IL_PASS_VOID if there is none.
+static IlPassing passing_named(Text name) {
+    if (name.length == 1 && class_letters[(uint8_t)name.start[0]])
+        return class_letters[(uint8_t)name.start[0]];
+    for (IlPassing other = IL_PASS_SB; other < IL_PASS_AGGREGATE; other++)
+        if (ab_text_is(name, ab_il_passing_names[other]))
+            return other;
+    return IL_PASS_VOID;
+}
+
+static IlFormal read_type(Reader *reader) {
     if (ab_read_at_sigil(reader, ':'))
         return (IlFormal){.passing = IL_PASS_AGGREGATE,
                           .aggregate = ab_read_aggregate_name(reader)};
-    const Text text = reader->lexer.token.text;
-    uint32_t passing = text.length == 1 ? class_letters[(uint8_t)text.start[0]] : IL_PASS_VOID;
-    for (uint32_t other = IL_PASS_SB; other < IL_PASS_AGGREGATE && !passing; other++)
-        passing = ab_text_is(text, ab_il_passing_names[other]) ? other : IL_PASS_VOID;
-    if (!passing)
+    const IlPassing passing = passing_named(reader->lexer.token.text);
+    if (passing == IL_PASS_VOID)
         ab_lex_fail(&reader->lexer, "a type, such as w, l, s or d");
     ab_lex_next(&reader->lexer);
     return (IlFormal){.passing = (uint8_t)passing};
@@ -33,7 +39,7 @@ IlFormal ab_read_result_type(Reader *reader) {
         return (IlFormal){.passing = passing};
     }
     ab_lex_expect(lexer, "=");
-    return ab_read_type(reader);
+    return read_type(reader);
 }
 
 // ---- Lists in parentheses, which collect in the reader's `formals` and `refs` ----
@@ -76,18 +82,17 @@ static bool list_goes_on(Reader *reader) {
 static void push(Reader *reader, IlFormal formal, IlRef ref, Location at) {
     if (reader->formals.count == MAX_PARAMS)
         ab_fail_at(at, "a list may have at most %d entries", MAX_PARAMS);
-    if (reader->formals.count && !formal.name.length != !reader->formals.items->name.length)
+    const bool has_name = formal.name.length > 0;
+    if (reader->formals.count && has_name != (reader->formals.items[0].name.length > 0))
         ab_fail_at(at, "either every entry of a list has a name, or none has");
     AB_PUSH(reader->scratch, &reader->formals, formal);
     AB_PUSH(reader->scratch, &reader->refs, ref);
 }
 
-static IlFormal *keep_formals(const Reader *reader, const IlFormal *formals, uint32_t count) {
-    return ab_duplicate(reader->module->arena, formals, count * sizeof(IlFormal));
-}
+typedef enum ParamList { HEADING_INPUTS, CALL_ARGUMENTS } ParamList;
 
-// The inputs of a heading, or the arguments of a call.
-static void read_params(Reader *reader, IlSignature *signature, bool is_heading) {
+static void read_params(Reader *reader, IlSignature *signature, ParamList list) {
+    const bool is_heading = list == HEADING_INPUTS;
     for (bool more = begin_list(reader); more; more = list_goes_on(reader)) {
         const Location at = ab_lex_location(&reader->lexer);
         if (signature->variadic && is_heading)
@@ -97,13 +102,13 @@ static void read_params(Reader *reader, IlSignature *signature, bool is_heading)
             signature->named_count = reader->formals.count;
             continue;
         }
-        IlFormal formal = ab_read_type(reader);
+        IlFormal formal = read_type(reader);
         formal.name = is_heading ? ab_read_name(reader, '%', "a temporary, such as %x")
                                  : accept_binding(reader);
         push(reader, formal, is_heading ? IL_NONE : ab_read_operand(reader), at);
     }
     signature->param_count = reader->formals.count;
-    signature->params = keep_formals(reader, reader->formals.items, reader->formals.count);
+    signature->params = ab_read_keep_formals(reader, reader->formals.items, reader->formals.count);
     if (!signature->variadic)
         signature->named_count = signature->param_count;
 }
@@ -115,16 +120,16 @@ static void read_results(Reader *reader, IlSignature *signature) {
     if (ab_lex_is(&reader->lexer, "(")) {
         for (bool more = begin_list(reader); more; more = list_goes_on(reader)) {
             const Location at = ab_lex_location(&reader->lexer);
-            IlFormal formal = ab_read_type(reader);
+            IlFormal formal = read_type(reader);
             if (at_word(reader))
                 formal.name = ab_lex_take(&reader->lexer, TOKEN_NAME, "a name");
             push(reader, formal, IL_NONE, at);
         }
     } else if (!ab_read_at_sigil(reader, '$')) {
-        push(reader, ab_read_type(reader), IL_NONE, (Location){0});
+        push(reader, read_type(reader), IL_NONE, (Location){0});
     }
     signature->result_count = reader->formals.count;
-    signature->results = keep_formals(reader, reader->formals.items, reader->formals.count);
+    signature->results = ab_read_keep_formals(reader, reader->formals.items, reader->formals.count);
 }
 
 void ab_read_heading(Reader *reader, const Convention *convention) {
@@ -138,7 +143,7 @@ void ab_read_heading(Reader *reader, const Convention *convention) {
     AB_RESERVE(reader->local, &function->instrs, 256);
     AB_RESERVE(reader->local, &function->temps, 256);
     AB_RESERVE(reader->local, &function->blocks, 64);
-    read_params(reader, &signature, true);
+    read_params(reader, &signature, HEADING_INPUTS);
     ab_il_set_signature(function, &signature);
     reader->builder = (IlBuilder){.function = function};
     if (reader->variables.count > MAX_KEPT_NAMES) {
@@ -155,141 +160,12 @@ void ab_read_heading(Reader *reader, const Convention *convention) {
     }
 }
 
-// ---- Binding by name ----
-
-static Location location_of(const Reader *reader, Text name) {
-    return (Location){reader->lexer.source, name.start};
-}
-
-// Formals of one function, and the values that are given for them.
-typedef struct Binding {
-    const IlFunction *owner;
-    const IlFormal *formals;
-    uint32_t count;
-    const char *noun; // "input" or "output"
-} Binding;
-
-static const char *owner_name(const Binding *binding) {
-    return ab_il_symbol_at(binding->owner->module, binding->owner->symbol)->name.start;
-}
-
-// Names usually come in order, so the search starts at `likely`.
-static uint32_t find_formal(const Reader *reader, const Binding *binding, Text name,
-                            uint32_t likely) {
-    for (uint32_t i = 0; i < binding->count; i++) {
-        const uint32_t index = (likely + i) % binding->count;
-        if (ab_text_equal(binding->formals[index].name, name))
-            return index;
-    }
-    ab_fail_at(location_of(reader, name), "$%s has no %s named %.*s", owner_name(binding),
-               binding->noun, AB_TEXT_ARGS(name));
-}
-
-// The values in the order of the formals, with IL_NONE for any that is left out.
-static IlRef *bind(const Reader *reader, const Binding *binding, const IlFormal *given,
-                   const IlRef *values, uint32_t count) {
-    IlRef *bound = AB_NEW_ARRAY(reader->local, IlRef, binding->count);
-    for (uint32_t i = 0; i < count; i++) {
-        const Text name = given[i].name;
-        const uint32_t index = find_formal(reader, binding, name, i);
-        const IlFormal *formal = &binding->formals[index];
-        if (bound[index] != IL_NONE)
-            ab_fail_at(location_of(reader, name), "%.*s is bound twice", AB_TEXT_ARGS(name));
-        if (given[i].passing != IL_PASS_VOID &&
-            (given[i].passing != formal->passing || given[i].aggregate != formal->aggregate))
-            ab_fail_at(location_of(reader, name), "the %s %.*s of $%s has another type",
-                       binding->noun, AB_TEXT_ARGS(name), owner_name(binding));
-        bound[index] = values[i];
-    }
-    return bound;
-}
-
-static IlRef *bind_all(const Reader *reader, const Binding *binding, const IlFormal *given,
-                       const IlRef *values, uint32_t count, uint32_t at) {
-    IlRef *bound = bind(reader, binding, given, values, count);
-    for (uint32_t i = 0; i < binding->count; i++)
-        if (bound[i] == IL_NONE)
-            ab_fail_at(ab_il_location(reader->module, at), "the %s %.*s of $%s is not bound",
-                       binding->noun, AB_TEXT_ARGS(binding->formals[i].name), owner_name(binding));
-    return bound;
-}
-
-static bool has_names(const IlFormal *formals, uint32_t count) {
-    return count && formals[0].name.length;
-}
-
-static void bind_call(const Reader *reader, IlFunction *caller, IlInstr *call) {
-    IlSignature *signature = &caller->calls.items[call->detail];
-    const IlFunction *callee = ab_il_callee(caller, call);
-    // Names that say where values go need no declaration to give them meaning.
-    const bool is_stranger = !callee || (!callee->blocks.count && !callee->signature.param_count &&
-                                         !callee->signature.result_count);
-    if (is_stranger && ab_il_names_places(signature))
-        return;
-    if (!callee || signature->variadic)
-        ab_fail_at(ab_il_location(reader->module, call->at),
-                   "to bind by name, a call must have no '...' and name a function that the "
-                   "module defines or declares");
-    const IlSignature *formal = &callee->signature;
-    const IlRef *uses = ab_il_uses(caller, call).items;
-    const IlRef *args = uses + 1, *results = uses + call->count;
-    if (has_names(signature->params, signature->param_count)) {
-        const Binding inputs = {callee, formal->params, formal->param_count, "input"};
-        args = bind_all(reader, &inputs, signature->params, args, signature->param_count, call->at);
-        signature->params = formal->params;
-    }
-    if (call->op == IL_CALL &&
-        (signature->result_count == 0 || has_names(signature->results, signature->result_count))) {
-        const Binding outputs = {callee, formal->results, formal->result_count, "output"};
-        results = bind(reader, &outputs, signature->results, results, signature->result_count);
-        signature->results = formal->results;
-        signature->result_count = call->result_count = formal->result_count;
-    }
-    // Memory in an arena stays readable when an array moves.
-    call->first = ab_il_add_operands(caller, uses, 1);
-    ab_il_add_operands(caller, args, signature->param_count);
-    ab_il_add_operands(caller, results, call->result_count);
-}
-
-void ab_read_bind_named_calls(Reader *reader) {
-    for (uint32_t i = 0; i < reader->named_calls.count; i++) {
-        IlFunction *caller =
-            ab_il_symbol_at(reader->module, reader->named_calls.items[i])->function;
-        for (uint32_t block = 0; block < caller->blocks.count; block++)
-            IL_EACH_INSTR (call, caller, block) {
-                if (call->op != IL_CALL && call->op != IL_TAILCALL)
-                    continue;
-                const IlSignature *signature = &caller->calls.items[call->detail];
-                if (has_names(signature->params, signature->param_count) ||
-                    has_names(signature->results, signature->result_count))
-                    bind_call(reader, caller, call);
-            }
-        ab_arena_reset(reader->local);
-    }
-}
-
-// Lifted code that comes through a pipe has no file name to give its dialect, but it has addresses,
-// named outputs or calls that bind by name.
-void ab_read_forget_places(const Reader *reader) {
-    if (reader->dialect != IL_DIALECT_SSA || reader->has_addresses || reader->named_calls.count)
-        return;
-    for (uint32_t i = 0; i < reader->module->functions.count; i++) {
-        IlSignature *signature = &reader->module->functions.items[i]->signature;
-        if (signature->result_count || !ab_il_names_places(signature))
-            continue;
-        IlFormal *params = keep_formals(reader, signature->params, signature->param_count);
-        for (uint32_t j = 0; j < signature->param_count; j++)
-            params[j].name = (Text){0};
-        signature->params = params;
-    }
-}
-
 // ---- Instructions ----
 
 Outputs ab_read_outputs(Reader *reader) {
     for (bool more = begin_list(reader); more; more = list_goes_on(reader)) {
         const Location at = ab_lex_location(&reader->lexer);
-        IlFormal formal = ab_read_type(reader);
+        IlFormal formal = read_type(reader);
         formal.name = accept_binding(reader);
         const IlRef to = ab_lex_accept(&reader->lexer, "_") ? IL_NONE : ab_read_variable(reader);
         ab_read_note_assignment(reader, to, &formal, at);
@@ -302,20 +178,15 @@ Outputs ab_read_outputs(Reader *reader) {
 }
 
 void ab_read_call(Reader *reader, IlOp op, Outputs outputs) {
-    IlSignature signature = {.results = keep_formals(reader, outputs.formals, outputs.count),
+    IlSignature signature = {.results =
+                                 ab_read_keep_formals(reader, outputs.formals, outputs.count),
                              .result_count = outputs.count};
     if (ab_lex_accept(&reader->lexer, "convention"))
         signature.convention = ab_read_convention(reader);
     const IlRef target = ab_read_operand(reader);
-    read_params(reader, &signature, false);
+    read_params(reader, &signature, CALL_ARGUMENTS);
     ab_il_call(&reader->builder, op, &signature, target, reader->refs.items, outputs.refs);
-
-    const uint32_t caller = reader->builder.function->symbol;
-    const uint32_t noted = reader->named_calls.count;
-    if ((has_names(signature.params, signature.param_count) ||
-         has_names(outputs.formals, outputs.count)) &&
-        (noted == 0 || reader->named_calls.items[noted - 1] != caller))
-        AB_PUSH(reader->scratch, &reader->named_calls, caller);
+    ab_read_note_call(reader, &signature);
 }
 
 void ab_read_opaque(Reader *reader, Outputs outputs) {
@@ -334,7 +205,6 @@ void ab_read_opaque(Reader *reader, Outputs outputs) {
 }
 
 void ab_read_return(Reader *reader) {
-    IlBuilder *b = &reader->builder;
     reader->formals.count = reader->refs.count = 0;
     bool more = !ab_read_at_line_end(reader) && !ab_lex_is(&reader->lexer, "}");
     for (; more; more = ab_lex_accept(&reader->lexer, ",")) {
@@ -343,13 +213,5 @@ void ab_read_return(Reader *reader) {
         const IlFormal formal = {.name = accept_binding(reader)};
         push(reader, formal, ab_read_operand(reader), at);
     }
-    const IlRef *values = reader->refs.items;
-    const uint32_t count = reader->refs.count;
-    if (has_names(reader->formals.items, count)) {
-        const IlSignature *signature = &b->function->signature;
-        const Binding outputs = {b->function, signature->results, signature->result_count,
-                                 "output"};
-        values = bind_all(reader, &outputs, reader->formals.items, values, count, b->at);
-    }
-    ab_il_return(b, values, count);
+    ab_il_return(&reader->builder, ab_read_bind_returned(reader), reader->refs.count);
 }

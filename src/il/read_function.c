@@ -132,14 +132,17 @@ static void read_switch(Reader *reader, IlClass tested) {
 
 static void read_targets(Reader *reader, IlOp op) {
     reader->targets.count = 0;
-    if (op == IL_JMP)
+    if (op == IL_JMP) {
         push_label(reader);
-    for (uint32_t i = 0; i < 2 && op == IL_JNZ; i++) {
-        ab_lex_expect(&reader->lexer, ",");
-        push_label(reader);
+    } else if (op == IL_JNZ) {
+        for (int i = 0; i < 2; i++) {
+            ab_lex_expect(&reader->lexer, ",");
+            push_label(reader);
+        }
+    } else if (op == IL_IJMP) {
+        while (ab_lex_accept(&reader->lexer, ","))
+            push_label(reader);
     }
-    while (op == IL_IJMP && ab_lex_accept(&reader->lexer, ","))
-        push_label(reader);
     ab_il_set_successors(&reader->builder, reader->targets.items, reader->targets.count);
 }
 
@@ -185,11 +188,12 @@ static bool read_origin(Reader *reader) {
 static void check_outputs(const Reader *reader, IlOp op, Outputs outputs) {
     const char *name = ab_il_op_names[op];
     const Location at = ab_il_location(reader->module, reader->builder.at);
-    const uint32_t wanted = ab_il_ops[op].classes != IL_IS_NONE;
-    if (outputs.count != wanted)
-        ab_fail_at(at, wanted ? "%s gives one result, as in %%x =l %s" : "%s gives no result%.0s",
-                   name, name);
-    if (wanted && outputs.formals->passing > IL_PASS_D &&
+    const bool gives_result = ab_il_ops[op].classes != IL_IS_NONE;
+    if (!gives_result && outputs.count != 0)
+        ab_fail_at(at, "%s gives no result", name);
+    if (gives_result && outputs.count != 1)
+        ab_fail_at(at, "%s gives one result, as in %%x =l %s", name, name);
+    if (gives_result && outputs.formals->passing > IL_PASS_D &&
         outputs.formals->passing != IL_PASS_TRACED)
         ab_fail_at(at, "only the result of a call can have this type");
 }
@@ -244,8 +248,7 @@ static void begin_block(Reader *reader) {
     if (b->function->blocks.count && !ab_il_block_has_ended(b))
         ab_il_jump(b, index);
     label->block = ab_il_block(b->function);
-    b->function->blocks.items[label->block].name =
-        (Text){label->spelling.start + 1, label->spelling.length - 1};
+    b->function->blocks.items[label->block].name = ab_text_from(label->spelling, 1);
     ab_il_start(b, label->block);
 }
 
@@ -288,7 +291,7 @@ static void copy_assigned_inputs(Reader *reader) {
     }
     for (uint32_t i = 0; i < entry.count; i++) {
         const IlInstr instr = function->instrs.items[entry.first + i];
-        *ab_il_append(b, instr) = instr;
+        *ab_il_new_instr(b) = instr;
     }
 }
 

@@ -1,5 +1,11 @@
-// The state and the small pieces that the reader's files share: read.c reads a module's
-// definitions, read_function.c their bodies, and read_calls.c signatures and calls.
+// What the parts of the IL's reader share:
+//
+//     read.c           a module's definitions
+//     read_words.c     names, strings and numbers
+//     read_data.c      `type` and `data`
+//     read_function.c  a function's body
+//     read_calls.c     headings, calls and returns
+//     read_bindings.c  binding by name
 #ifndef ABIDE_IL_READER_H
 #define ABIDE_IL_READER_H
 
@@ -29,8 +35,8 @@ typedef struct Reader {
 
     bool has_addresses;
     uint32_t file; // as an origin's
-    AB_ARRAY(uint32_t)
-    named_calls; // functions with calls that bind by name, which wait for the end
+    // The symbols of the functions that have calls which bind by name.
+    AB_ARRAY(uint32_t) named_calls;
 
     // The function being read, which is in `local` until it is complete.
     Arena *local;
@@ -74,16 +80,24 @@ static inline uint32_t ab_read_position(const Reader *reader) {
     return (uint32_t)(reader->lexer.token.text.start - reader->lexer.source->text) + 1;
 }
 
-// ---- read.c ----
+// A copy that lasts as long as the module.
+static inline IlFormal *ab_read_keep_formals(const Reader *reader, const IlFormal *formals,
+                                             uint32_t count) {
+    return ab_duplicate(reader->module->arena, formals, count * sizeof(IlFormal));
+}
 
-// A name without its sigil; `wanted` describes it.
+// ---- read_words.c ----
+
+// A name without its sigil; `wanted` describes it. For the second it may be in quotes.
 Text ab_read_name(Reader *reader, char sigil, const char *wanted);
+Text ab_read_quotable_name(Reader *reader, char sigil, const char *wanted);
+
+// What is in quotes. The second may have no zero byte, and lasts as long as the module.
+Text ab_read_bytes(Reader *reader, Arena *arena);
 Text ab_read_string(Reader *reader);
+
 uint32_t ab_read_symbol(Reader *reader);
 uint32_t ab_read_aggregate_name(Reader *reader);
-
-// Reduced modulo 2^64.
-int64_t ab_read_integer(Reader *reader);
 uint32_t ab_read_count(Reader *reader, const char *wanted);
 
 // A number, or a symbol with an optional offset; false if none is next.
@@ -91,6 +105,18 @@ bool ab_read_constant(Reader *reader, IlConstant *constant);
 
 // After the word `convention`.
 const Convention *ab_read_convention(Reader *reader);
+
+// ---- read_data.c ----
+
+// As ab_lex_accept, past any line ends on either side.
+bool ab_read_accept_freely(Reader *reader, const char *spelling);
+
+// One of b, h, w, l, s and d; IL_PASS_VOID if none is next.
+IlPassing ab_read_accept_storage(Reader *reader);
+
+// Each reads what follows its keyword.
+void ab_read_type_definition(Reader *reader);
+void ab_read_data(Reader *reader, const IlLinkage *linkage);
 
 // ---- read_function.c ----
 
@@ -111,8 +137,6 @@ bool ab_read_accept_colon(Reader *reader);
 
 // ---- read_calls.c ----
 
-IlFormal ab_read_type(Reader *reader);
-
 // An `=`, and the type after it.
 IlFormal ab_read_result_type(Reader *reader);
 
@@ -127,6 +151,13 @@ void ab_read_call(Reader *reader, IlOp op, Outputs outputs);
 void ab_read_opaque(Reader *reader, Outputs outputs);
 void ab_read_return(Reader *reader);
 
+// ---- read_bindings.c ----
+
+// The values of the `ret` that has just been collected, in the order of the function's outputs.
+const IlRef *ab_read_bind_returned(const Reader *reader);
+
+// The first is told of each call, and the second then binds those that have names.
+void ab_read_note_call(Reader *reader, const IlSignature *call);
 void ab_read_bind_named_calls(Reader *reader);
 
 // Keeps the parameters of a module that QBE could read from being placed by their names.

@@ -1,7 +1,8 @@
 // Names and numbers as the IL's text has them.
 #include "il/spelling.h"
 
-#include <ctype.h>
+#include "base/lexer.h"
+
 #include <locale.h>
 #include <math.h>
 #include <stdio.h>
@@ -25,8 +26,7 @@ const char *ab_il_suffix(const IlInstr *instr) {
         return instr->args[1] == ab_il_small(16)  ? "16"
                : instr->args[1] == ab_il_small(8) ? "8"
                                                   : "4";
-    const bool has_class = ab_il_is(instr->op, IL_TESTS) || instr->op == IL_SWITCH;
-    return has_class ? ab_il_passing_names[instr->tested] : "";
+    return ab_il_has_tested_class(instr->op) ? ab_il_passing_names[instr->tested] : "";
 }
 
 // An entry has the operation, below the class that it tests or the alignment of an alloc.
@@ -53,7 +53,7 @@ Table ab_il_mnemonics(Arena *arena) {
     for (uint32_t i = 0; i < AB_COUNT(others); i++)
         add_mnemonic(arena, &table, others[i].name, others[i].op, others[i].suffix);
     for (IlOp op = 0; op < IL_OP_COUNT; op++) {
-        if (ab_il_is(op, IL_TESTS) || op == IL_SWITCH) {
+        if (ab_il_has_tested_class(op)) {
             add_with_class(arena, &table, op, ab_il_is(op, IL_ON_FLOATS) ? IL_S : IL_W);
             add_with_class(arena, &table, op, ab_il_is(op, IL_ON_FLOATS) ? IL_D : IL_L);
         } else if (op != IL_ALLOC) {
@@ -75,23 +75,26 @@ bool ab_il_find_mnemonic(const Table *mnemonics, Text name, IlInstr *instr) {
     return true;
 }
 
-// `*at` is just past a backslash. An escape that the assembler does not know stands for its letter.
+// `*at` is just past a backslash. The assembler takes 8 and 9 for octal digits, keeps the low byte
+// of any number, and takes an escape that it does not know for its letter.
 static char read_assembler_escape(const char **at) {
     static const char letters[] = "bfnrtv", meanings[] = "\b\f\n\r\t\v";
     uint32_t value = 0;
-    if (isdigit((uint8_t) * *at)) {
-        for (int count = 0; count < 3 && isdigit((uint8_t) * *at); count++)
-            value = value * 8 + (uint32_t)(*(*at)++ - '0');
+    if (ab_digit_value(**at) < 10) {
+        for (int count = 0; count < 3 && ab_digit_value(**at) < 10; count++, ++*at)
+            value = value * 8 + ab_digit_value(**at);
         return (char)value;
     }
     const char letter = *(*at)++;
-    if (letter != 'x' && letter != 'X') {
-        const char *known = strchr(letters, letter);
-        return *(known ? &meanings[known - letters] : &letter);
+    if (letter == 'x' || letter == 'X') {
+        for (; ab_digit_value(**at) < 16; ++*at)
+            value = value * 16 + ab_digit_value(**at);
+        return (char)value;
     }
-    for (; isxdigit((uint8_t) * *at); ++*at)
-        value = value * 16 + (uint32_t)(**at <= '9' ? **at - '0' : (**at | 0x20) - 'a' + 10);
-    return (char)value;
+    const char *known = strchr(letters, letter);
+    if (known)
+        return meanings[known - letters];
+    return letter;
 }
 
 Text ab_il_unquote_as_assembler(Arena *arena, Text quoted) {

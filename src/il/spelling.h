@@ -10,6 +10,10 @@ extern const char *const ab_il_passing_names[IL_PASS_AGGREGATE];
 // Whether `name` can follow a sigil without quotes.
 bool ab_il_is_plain_name(Text name);
 
+static inline bool ab_il_has_tested_class(IlOp op) {
+    return ab_il_is(op, IL_TESTS) || op == IL_SWITCH;
+}
+
 // The letter or number that ends an instruction's name, as in ceqw and alloc8; or "".
 const char *ab_il_suffix(const IlInstr *instr);
 
@@ -24,8 +28,7 @@ static inline uint32_t ab_il_spelled_arity(IlOp op) {
     return op == IL_ALLOC ? 1 : ab_il_ops[op].arity;
 }
 
-// The bytes of a string in quotes as the GNU assembler reads it, to which QBE leaves that.
-// Terminated.
+// The bytes of a string in quotes, terminated. QBE leaves its escapes to the GNU assembler.
 Text ab_il_unquote_as_assembler(Arena *arena, Text quoted);
 
 // Floating-point text, whatever the locale. The first stores in `end` where the number ends.

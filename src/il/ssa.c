@@ -8,8 +8,6 @@
 #include "il/build.h"
 #include "il/insert.h"
 
-#include <stdlib.h>
-
 // Each phi gets a temporary of its own to arrive in, so that a block's phis still act at once.
 void ab_il_remove_phis(Arena *scratch, IlFunction *function) {
     IlInsertions copies = {0};
@@ -27,7 +25,7 @@ void ab_il_remove_phis(Arena *scratch, IlFunction *function) {
             copy.to = phi->to;
             *phi = copy;
         }
-    ab_il_insert_all(scratch, function, &copies, true);
+    ab_il_insert_all(scratch, function, &copies, IL_BEFORE_JUMP);
 }
 
 // ---- Renaming within blocks. Lists are chained by index, and end at 0. ----
@@ -71,7 +69,7 @@ typedef struct Renamer {
     Variable *variables;
     AB_ARRAY(Site) sites;
     AB_ARRAY(Use) uses;
-    struct Adjacency frontiers;
+    Adjacency frontiers;
     IlInsertions phis;
 
     // For the variable that is being solved.
@@ -165,7 +163,7 @@ static void rename_blocks(Renamer *r) {
 // Frontiers grow with the square of the depth to which loops nest.
 enum { FRONTIER_ALLOWANCE = 1 << 24, FRONTIER_PER_BLOCK = 64 };
 
-static struct Adjacency find_frontiers(const Renamer *r) {
+static Adjacency find_frontiers(const Renamer *r) {
     Arena *scratch = r->scratch;
     const Cfg *cfg = r->cfg;
     AB_ARRAY(CfgEdge) pairs = {0};
@@ -187,8 +185,7 @@ static struct Adjacency find_frontiers(const Renamer *r) {
 }
 
 static int compare_ranks(const void *a, const void *b) {
-    const uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    return (x > y) - (x < y);
+    return AB_ORDER(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 static void add_site(Renamer *r, uint32_t site) {
@@ -213,8 +210,7 @@ static void find_sites(Renamer *r) {
             r->sites.items[r->site_of[frontier.items[j]]].is_join = true;
         }
     }
-    if (r->ranks.count > 1)
-        qsort(r->ranks.items, r->ranks.count, sizeof(uint32_t), compare_ranks);
+    AB_SORT(r->ranks, compare_ranks);
 }
 
 // Ends the stretches of the open sites whose subtrees lie before `rank`.
@@ -330,5 +326,5 @@ void ab_il_make_ssa(Arena *scratch, IlFunction *function, const Cfg *cfg) {
     for (r.variable = 1; r.variable < variable_count; r.variable++)
         if (r.variables[r.variable].last_use)
             solve_variable(&r);
-    ab_il_insert_all(scratch, function, &r.phis, false);
+    ab_il_insert_all(scratch, function, &r.phis, IL_AT_START);
 }

@@ -3,8 +3,6 @@
 #include "il/spelling.h"
 #include "il/text.h"
 
-#include <stdlib.h>
-
 typedef enum Assignment { NEVER_ASSIGNED, ASSIGNED, IS_INPUT } Assignment;
 
 typedef struct Verifier {
@@ -170,8 +168,7 @@ static void check_return(const Verifier *v) {
 // ---- Other instructions ----
 
 static int compare_numbers(const void *a, const void *b) {
-    const int64_t x = *(const int64_t *)a, y = *(const int64_t *)b;
-    return (x > y) - (x < y);
+    return AB_ORDER(*(const int64_t *)a, *(const int64_t *)b);
 }
 
 static void check_switch(const Verifier *v) {
@@ -252,15 +249,19 @@ static void check_particulars(Verifier *v, uint32_t block) {
     }
 }
 
+static bool has_class(uint32_t classes, IlClass class_of) {
+    return classes >> class_of & 1;
+}
+
 static void check_instruction(Verifier *v, uint32_t block) {
     const IlInstr *instr = v->instr;
     const IlOpInfo *info = &ab_il_ops[instr->op];
-    if (!(info->classes >> instr->class_of & 1))
+    if (!has_class(info->classes, instr->class_of))
         reject(v, "%s cannot give class %c", mnemonic(v), ab_il_class_letter(instr->class_of));
     if (instr->class_of != IL_VOID)
         check_result(v, instr->to, instr->class_of);
-    if (((info->properties & IL_TESTS) || instr->op == IL_SWITCH) &&
-        !((info->properties & IL_ON_FLOATS ? IL_IS_FLOAT : IL_IS_INT) >> instr->tested & 1))
+    const uint32_t testable = info->properties & IL_ON_FLOATS ? IL_IS_FLOAT : IL_IS_INT;
+    if (ab_il_has_tested_class(instr->op) && !has_class(testable, instr->tested))
         reject(v, "%s cannot test class %c", ab_il_op_names[instr->op],
                ab_il_class_letter(instr->tested));
     check_particulars(v, block);

@@ -13,7 +13,7 @@ __attribute__((noinline)) static void call_slowly(const Shape *shape, ffi_functi
                                                   void *result, void **args, void *const *chain) {
     if (!result) {
         char *room = alloca((size_t)shape->result_size + shape->result_align);
-        result = room + (-(uintptr_t)room & (shape->result_align - 1));
+        result = ab_align_pointer(room, shape->result_align);
     }
     if (shape->stub && !chain) {
         shape->stub(target, result, args);

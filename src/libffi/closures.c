@@ -32,18 +32,12 @@ size_t ffi_get_closure_size(void) {
 
 static void write_closure(Sink *sink, const Signature *signature) {
     const Convention *host = ab_ffi_runtime()->native->convention;
-    const Type *pointer = &host->model.scalars[ABIDE_POINTER];
-    const Prototype four_pointers = {.result = &host->model.scalars[ABIDE_VOID],
-                                     .params = (const Type *[]){pointer, pointer, pointer, pointer},
-                                     .count = 4};
-    Signature *handler =
-        ab_signature_codes(ab_signature_new(sink->arena, host, &four_pointers, NULL));
-    ab_defer(ab_ffi_release_signature, handler);
+    const Signature *handler = ab_signature_of_pointers(sink->arena, host, 4);
     Call call;
     ab_call_begin(&call, sink, signature, handler);
     const Operand address = ab_in_register(sink->emitter->veneer[0]);
     const Operand record = ab_call_follow(&call, address);
-    const abide_value *wanted = handler->placement.params;
+    const abide_value *wanted = handler->placement.params; // of an ffi_handler
     ab_call_pass(&call, &wanted[0], FIELD(record, cif));
     ab_call_pass(&call, &wanted[2], ab_plan_handler_arguments(&call, address));
     ab_call_pass(&call, &wanted[1], ab_plan_handler_result(&call));

@@ -2,6 +2,7 @@
 //
 //   types.c      lays out ffi_types, and makes C types of them
 //   shapes.c     finds the one Shape of each distinct signature
+//   code.c       installs code, with a plan to interpret where it cannot
 //   calls.c      ffi_call and its kin
 //   closures.c   closures
 //   raw.c        the raw and Java interfaces, over the others
@@ -38,8 +39,7 @@ typedef struct FfiHost {
 
 extern const FfiHost ab_ffi_host;
 
-// Code that goes on to these entrances: the first as a closure's code, the second as a Go
-// closure's.
+// The code of a closure that is interpreted, and of a Go closure. Each goes on to its entrance.
 extern const char ab_ffi_enter_closure[], ab_ffi_enter_go_closure[];
 extern const Entrance ab_ffi_closure_entrance, ab_ffi_go_entrance;
 
@@ -80,18 +80,19 @@ typedef struct Shape {
     uint64_t key[];
 } Shape;
 
+// ---- code.c ----
+
 // NULL if there is no memory for it.
 Runtime *ab_ffi_runtime(void);
 
-// For ab_defer and ab_undo.
-void ab_ffi_release_signature(void *signature);
+typedef void CodeWriter(Sink *sink, const Signature *signature);
 
 // Writes code for `signature` twice: as a plan, which is returned, and into executable memory,
 // unless the system refuses that, when `*code` is NULL.
-const Plan *ab_ffi_compile(void (*write)(Sink *, const Signature *), const Signature *signature,
-                           const void **code);
+const Plan *ab_ffi_compile(CodeWriter *write, const Signature *signature, const void **code);
 
-// calls.c
+// ---- calls.c ----
+
 void ab_ffi_write_call(Sink *sink, const Signature *signature);
 
 #endif

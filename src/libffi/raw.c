@@ -43,10 +43,10 @@ static void to_raw(const ffi_cif *cif, void *const *args, ffi_raw *raw, bool is_
         const bool is_narrow_signed = type->type == FFI_TYPE_SINT8 ||
                                       type->type == FFI_TYPE_SINT16 ||
                                       type->type == FFI_TYPE_SINT32;
-        const ffi_raw sign = is_narrow_signed ? UINT64_C(1) << (8 * type->size - 1) : 0;
         *raw = 0;
         memcpy(raw, args[i], type->size);
-        *raw = (*raw ^ sign) - sign;
+        if (is_narrow_signed)
+            *raw = (ffi_raw)ab_signed_bits(*raw, 8 * (uint32_t)type->size);
     }
 }
 
@@ -95,6 +95,6 @@ static void handle_raw(ffi_cif *cif, void *result, void **args, void *closure, b
         return ffi_prep_##prefix##raw_closure_loc(closure, cif, handler, user, closure); \
     }
 
-DEFINE_INTERFACE(, false)
-DEFINE_INTERFACE(java_, true)
+DEFINE_INTERFACE(, /* is_java */ false)
+DEFINE_INTERFACE(java_, /* is_java */ true)
 // clang-format on

@@ -39,7 +39,7 @@ static bool put_aggregate(Key *key, ffi_type *type, uint32_t depth) {
     if (type->size == 0 && !ab_ffi_lay_out(type, NULL, depth) && !may_be_empty)
         return false;
     if (type->size > MAX_TYPE_SIZE || depth > MAX_FFI_DEPTH || key->length > MAX_KEY_WORDS ||
-        (type->alignment & (type->alignment - 1)) || type->type > FFI_TYPE_VECTOR)
+        (type->alignment && !ab_is_power_of_two(type->alignment)) || type->type > FFI_TYPE_VECTOR)
         return false;
     const bool is_large = type->type == FFI_TYPE_STRUCT && type->size > MAX_CLASSIFIED_SIZE;
     put(key, (uint64_t)(is_large ? KEY_LARGE : type->type) << 16 | type->alignment, 24);
@@ -74,12 +74,14 @@ static inline bool put_type(Key *key, ffi_type *type) {
     return is_valid;
 }
 
-// `named` is one more than the number of named parameters, or 0 if the function is not variadic.
+// `named`, here and below, is the number of named parameters of a variadic function, or this.
+enum { NOT_VARIADIC = MAX_PARAMS + 1 };
+
 __attribute__((always_inline)) static inline bool make_key(Key *key, const ffi_cif *cif,
                                                            uint32_t named) {
     key->length = 0;
     key->hash = 0;
-    key->word = 1 << 16 | named << 3 | cif->abi;
+    key->word = 1 << 16 | named << 3 | cif->abi; // the leading 1, then 13 bits and 3
     bool is_valid = put_type(key, cif->rtype);
     for (unsigned i = 0; i < cif->nargs; i++)
         is_valid &= put_type(key, cif->arg_types[i]);
@@ -147,54 +149,6 @@ static bool remember(Shape *shape) {
 
 // ---- New shapes ----
 
-static Runtime *start_runtime(abide_context *context) {
-    Guard guard;
-    if (AB_FAILED(&guard))
-        return NULL;
-    Runtime *runtime = ab_runtime_of(context);
-    ab_guard_leave(&guard);
-    return runtime;
-}
-
-Runtime *ab_ffi_runtime(void) {
-    static Runtime *_Atomic shared;
-    Runtime *runtime = shared;
-    if (runtime)
-        return runtime;
-    abide_context *context = abide_context_new();
-    Runtime *own = context ? start_runtime(context) : NULL;
-    if (own && atomic_compare_exchange_strong(&shared, &runtime, own))
-        return own;
-    abide_context_free(context);
-    return runtime;
-}
-
-static const void *try_to_install(void (*write)(Sink *, const Signature *),
-                                  const Signature *signature) {
-    Guard guard;
-    if (AB_FAILED(&guard)) {
-        ab_diagnostics_clear();
-        return NULL;
-    }
-    Sink sink = ab_runtime_sink(&guard.scratch, signature);
-    write(&sink, signature);
-    const void *entry =
-        sink.plan ? NULL : ab_code_install(&ab_ffi_runtime()->space, &sink, NULL).entry;
-    ab_guard_leave(&guard);
-    return entry;
-}
-
-const Plan *ab_ffi_compile(void (*write)(Sink *, const Signature *), const Signature *signature,
-                           const void **code) {
-    Sink sink = ab_runtime_sink(ab_temporary_arena(), signature);
-    sink.plan = AB_NEW(sink.arena, Plan);
-    write(&sink, signature);
-    Plan *plan = ab_plan_keep(sink.plan);
-    ab_undo(free, plan);
-    *code = try_to_install(write, signature);
-    return plan;
-}
-
 // libffi widens every narrow integer to a whole word, and clients that misdeclare one rely on it.
 static void widen(abide_value *value) {
     const bool is_integer = value->kind == ABIDE_KIND_SIGNED || value->kind == ABIDE_KIND_UNSIGNED;
@@ -204,7 +158,7 @@ static void widen(abide_value *value) {
     }
 }
 
-void ab_ffi_release_signature(void *signature) {
+static void release_signature(void *signature) {
     abide_signature_release(signature);
 }
 
@@ -223,12 +177,12 @@ static const Signature *make_signature(Arena *arena, const ffi_cif *cif, uint32_
                       : ab_ffi_type(arena, is_narrowed ? &ffi_type_double : cif->rtype),
         .params = params,
         .count = cif->nargs,
-        .variadic = named > 0 || abi->is_always_variadic,
-        .unnamed_count = named > 0 ? cif->nargs - (named - 1) : 0,
+        .variadic = named != NOT_VARIADIC || abi->is_always_variadic,
+        .unnamed_count = named != NOT_VARIADIC ? cif->nargs - named : 0,
     };
     Signature *signature =
         ab_signature_codes(ab_signature_new(arena, convention, &prototype, NULL));
-    ab_undo(ab_ffi_release_signature, signature);
+    ab_undo(release_signature, signature);
     // A closure is told all of its arguments' types.
     signature->placement.variadic = false;
     widen(&signature->placement.result);
@@ -306,15 +260,17 @@ static ffi_status prepare(ffi_cif *cif, unsigned abi, unsigned count, ffi_type *
 
 ffi_status ffi_prep_cif(ffi_cif *cif, unsigned abi, unsigned count, ffi_type *result,
                         ffi_type **params) {
-    return prepare(cif, abi, count, result, params, 0);
+    return prepare(cif, abi, count, result, params, NOT_VARIADIC);
 }
 
 ffi_status ffi_prep_cif_var(ffi_cif *cif, unsigned abi, unsigned named, unsigned count,
                             ffi_type *result, ffi_type **params) {
     named = AB_MIN(named, count);
-    for (unsigned i = named; i < count && ab_ffi_is_abi(abi); i++)
+    if (!ab_ffi_is_abi(abi))
+        return FFI_BAD_ABI;
+    for (unsigned i = named; i < count; i++)
         if (params[i]->type == FFI_TYPE_FLOAT ||
             (ab_ffi_is_scalar(params[i]) && params[i]->size < sizeof(int)))
             return FFI_BAD_ARGTYPE;
-    return prepare(cif, abi, count, result, params, named + 1);
+    return prepare(cif, abi, count, result, params, named);
 }

@@ -48,7 +48,8 @@ static bool lay_out_vector(ffi_type *type) {
     for (size_t count = 0; type->elements[count]; count++) {
         if (type->elements[count]->type != lane->type)
             return false;
-        size *= size < (count + 1) * lane->size ? 2 : 1;
+        if (size < (count + 1) * lane->size)
+            size *= 2;
     }
     return set_layout(type, size, AB_MIN(size, 16));
 }

@@ -28,6 +28,7 @@ static void put_back(Runtime *runtime, Callback *callback, const void *trampolin
     runtime->free_callbacks = callback;
 }
 
+// Each trampoline follows its tag. ab_code_install writes the first tag.
 static Code install_trampolines(Runtime *runtime, const CallbackBlock *block) {
     Guard guard;
     if (AB_FAILED(&guard))
@@ -59,7 +60,7 @@ static void add_block(Runtime *runtime) {
 }
 
 static Callback *take_callback(Runtime *runtime) {
-    for (;; add_block(runtime)) {
+    for (;;) {
         pthread_mutex_lock(runtime->space.lock);
         Callback *callback = runtime->free_callbacks;
         if (callback)
@@ -67,7 +68,16 @@ static Callback *take_callback(Runtime *runtime) {
         pthread_mutex_unlock(runtime->space.lock);
         if (callback)
             return callback;
+        add_block(runtime);
     }
+}
+
+// Threads that make it at once all get the first.
+static void share(const Signature *signature, Routine *routine) {
+    void *none = NULL;
+    if (!atomic_compare_exchange_strong(&ab_signature_codes(signature)->callback_code, &none,
+                                        routine))
+        ab_resource_release(&routine->resource);
 }
 
 // Returns code of the callback's own, or NULL once the signature has code that they can share.
@@ -83,23 +93,22 @@ static Routine *make_routine(Runtime *runtime, const Signature *signature) {
                                : ab_immediate((intptr_t)&routine->own));
     routine->code = ab_code_install(&runtime->space, &sink, is_shared ? NULL : &routine->own);
     ab_guard_leave(&guard);
-    void *none = NULL;
-    if (is_shared && !atomic_compare_exchange_strong(&ab_signature_codes(signature)->callback_code,
-                                                     &none, routine))
-        ab_resource_release(&routine->resource);
-    return is_shared ? NULL : routine;
+    if (!is_shared)
+        return routine;
+    share(signature, routine);
+    return NULL;
 }
 
 static const void *make_callback(const Signature *signature, abide_handler handler, void *user) {
     Runtime *runtime = ab_runtime_for(signature);
-    Routine *routine = signature->callback_code && !ab_is_refused(signature)
-                           ? NULL
-                           : make_routine(runtime, signature);
-    if (routine) {
-        routine->own = (Callback){routine->code.entry, handler, user, routine};
-        return routine->code.entry;
+    if (!signature->callback_code || ab_is_refused(signature)) {
+        Routine *unshared = make_routine(runtime, signature);
+        if (unshared) {
+            unshared->own = (Callback){unshared->code.entry, handler, user, unshared};
+            return unshared->code.entry;
+        }
     }
-    routine = signature->callback_code;
+    Routine *routine = signature->callback_code;
     Callback *callback = take_callback(runtime);
     const void *trampoline = AS_ADDRESS(callback->handler);
     ab_resource_retain(&routine->resource);

@@ -1,12 +1,9 @@
-// Interprets the plans of calls, and hands out the fixed trampolines.
+// Interprets the plans of calls.
 #include "runtime/interpreter.h"
 
 #include <alloca.h>
 
 enum { STACK_ALIGN = 64 }; // what ab_machine_call gives
-
-_Static_assert(sizeof(Entrance) == 32, "the trampolines step by this");
-Entrance ab_fixed_entrances[FIXED_TRAMPOLINES];
 
 // ---- Plans ----
 
@@ -15,18 +12,35 @@ static bool is_x87(const Convention *convention, const Piece *piece) {
            ab_register_class(convention->architecture, piece->reg) == CLASS_X87;
 }
 
-static bool is_exchanged(const Convention *convention, const abide_value *value, bool is_result) {
-    for (const Piece *piece = value->pieces; piece < value->pieces + value->piece_count; piece++) {
+// Whether the fixed routines exchange this register as it is.
+static bool is_plain_register(const Piece *piece) {
+    return piece->reg < ab_machine_plain_registers && piece->reg != ab_machine_frame_pointer &&
+           piece->size <= MACHINE_REGISTER_SIZE;
+}
+
+static bool can_pass(const Convention *convention, const abide_value *argument) {
+    for (uint32_t i = 0; i < argument->piece_count; i++) {
+        const Piece *piece = &argument->pieces[i];
+        if (piece->where == ABIDE_IN_REGISTER &&
+            (is_x87(convention, piece) || !is_plain_register(piece)))
+            return false;
+    }
+    return true;
+}
+
+// A result may also be on the x87's stack, from its top down; but only its address may be in
+// memory.
+static bool can_return(const Convention *convention, const abide_value *result) {
+    for (uint32_t i = 0; i < result->piece_count; i++) {
+        const Piece *piece = &result->pieces[i];
         if (piece->where != ABIDE_IN_REGISTER) {
-            if (is_result && !value->indirect)
+            if (!result->indirect)
                 return false;
         } else if (is_x87(convention, piece)) {
-            const bool is_in_order = piece->reg == value->pieces->reg + (piece - value->pieces);
-            if (!is_result || piece->size != MACHINE_REGISTER_SIZE || !is_in_order ||
-                value->pieces->reg != ab_machine_first_x87)
+            if (result->pieces[0].reg != ab_machine_first_x87 ||
+                piece->reg != ab_machine_first_x87 + i || piece->size != MACHINE_REGISTER_SIZE)
                 return false;
-        } else if (piece->reg >= ab_machine_plain_registers ||
-                   piece->reg == ab_machine_frame_pointer || piece->size > MACHINE_REGISTER_SIZE) {
+        } else if (!is_plain_register(piece)) {
             return false;
         }
     }
@@ -41,9 +55,9 @@ static uint32_t check_signature(const Signature *signature) {
                     convention->pinned.count == 0 && placement->callee_pops == 0 &&
                     placement->stack_align <= STACK_ALIGN &&
                     convention->roles[ab_machine_frame_pointer] == ROLE_PRESERVED &&
-                    is_exchanged(convention, &placement->result, true);
+                    can_return(convention, &placement->result);
     for (uint32_t i = 0; i < placement->param_count; i++)
-        is_plain &= is_exchanged(convention, &placement->params[i], false);
+        is_plain &= can_pass(convention, &placement->params[i]);
     if (!is_plain)
         ab_fail_as(FAULT_SYSTEM,
                    "the system refuses new executable memory, and this call under %s needs it",
@@ -76,8 +90,7 @@ Plan *ab_plan_keep(const Plan *recorded) {
 
 // ---- Moves ----
 
-// The registers are read from one machine and written to another, so a phase's moves happen at
-// once.
+// Registers are read from one machine and written to another, so a phase's moves happen at once.
 typedef struct Sides {
     const Machine *from;
     Machine *to;
@@ -107,10 +120,9 @@ static void run_move(const Sides *sides, const Move *move) {
         number = (intptr_t)address_of(sides, &move->from);
     uint64_t extended = 0;
     if (move->extension != ABIDE_EXTEND_NONE) {
-        const uint64_t sign =
-            move->extension == ABIDE_EXTEND_SIGN ? UINT64_C(1) << (8 * size - 1) : 0;
         memcpy(&extended, from, size);
-        extended = (extended ^ sign) - sign;
+        if (move->extension == ABIDE_EXTEND_SIGN)
+            extended = (uint64_t)ab_signed_bits(extended, 8 * size);
         from = &extended;
         size = move->extended_size;
     }
@@ -129,7 +141,7 @@ static void run_moves(const Sides *sides, const Move *moves, size_t count) {
 uint32_t ab_interpret(const Plan *plan, Machine *machine, char *stack) {
     const Transfer *phases = plan->phases;
     char *room = alloca((size_t)plan->frame_size + plan->frame_align);
-    char *frame = room + (-(uintptr_t)room & (plan->frame_align - 1));
+    char *frame = ab_align_pointer(room, plan->frame_align);
     Machine callee = *machine;
     run_moves(&(Sides){machine, &callee, stack, frame}, phases->items,
               (size_t)(phases[PHASE_COLLECT].items - phases->items));
@@ -146,26 +158,4 @@ uint32_t ab_interpret(const Plan *plan, Machine *machine, char *stack) {
                     plan->x87_taken);
     run_moves(&(Sides){&callee, machine, stack, frame}, after, count);
     return x87_given;
-}
-
-// ---- Fixed trampolines ----
-
-const void *ab_entrance_open(Entrance entrance) {
-    static atomic_uint next;
-    for (uint32_t tried = 0; tried < FIXED_TRAMPOLINES; tried++) {
-        const uint32_t index = atomic_fetch_add(&next, 1) % FIXED_TRAMPOLINES;
-        Entrance *slot = &ab_fixed_entrances[index];
-        const void *none = NULL;
-        if (!atomic_compare_exchange_strong(&slot->owner, &none, entrance.owner))
-            continue;
-        slot->run = entrance.run;
-        slot->data = entrance.data;
-        slot->tag = entrance.tag;
-        return ab_fixed_trampolines + index * TRAMPOLINE_SIZE;
-    }
-    return NULL;
-}
-
-void ab_entrance_close(Entrance *entrance) {
-    entrance->owner = NULL;
 }

@@ -59,6 +59,8 @@ Plan *ab_plan_keep(const Plan *recorded);
 // Does what the plan's code would, and returns as Entrance.run does.
 uint32_t ab_interpret(const Plan *plan, Machine *machine, char *stack);
 
+// ---- entrances.c ----
+
 // Takes a free fixed trampoline for `entrance`, and returns it; NULL if there is none.
 const void *ab_entrance_open(Entrance entrance);
 void ab_entrance_close(Entrance *entrance);

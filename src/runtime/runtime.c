@@ -25,19 +25,25 @@ static void release_resource(void *resource) {
     ab_resource_release(resource);
 }
 
-static void release_later(const Resource *resource, void (*when)(void (*)(void *), void *)) {
-    when(release_resource, (void *)(uintptr_t)resource);
+static void release_later(const Resource *resource) {
+    ab_defer(release_resource, (void *)(uintptr_t)resource);
+}
+
+const Signature *ab_signature_of_pointers(Arena *scratch, const Convention *host, size_t count) {
+    const Type **params = AB_NEW_ARRAY(scratch, const Type *, count);
+    for (size_t i = 0; i < count; i++)
+        params[i] = &host->model.scalars[ABIDE_POINTER];
+    const Prototype prototype = {
+        .result = &host->model.scalars[ABIDE_VOID], .params = params, .count = count};
+    const Signature *signature = ab_signature_new(scratch, host, &prototype, NULL);
+    release_later(&signature->resource);
+    return signature;
 }
 
 static void start_runtime(abide_context *context) {
     const Convention *host = ab_convention_get(context, "host");
-    release_later(&host->resource, ab_defer);
-    const Type *pointer = &host->model.scalars[ABIDE_POINTER];
-    const Prototype three_pointers = {.result = &host->model.scalars[ABIDE_VOID],
-                                      .params = (const Type *[]){pointer, pointer, pointer},
-                                      .count = 3};
-    const Signature *native = ab_signature_new(ab_temporary_arena(), host, &three_pointers, NULL);
-    release_later(&native->resource, ab_defer);
+    release_later(&host->resource);
+    const Signature *native = ab_signature_of_pointers(ab_temporary_arena(), host, 3);
     Runtime *runtime = ab_heap_alloc(sizeof *runtime);
     *runtime = (Runtime){.native = native, .space.lock = &context->lock};
 
@@ -82,7 +88,7 @@ Routine *ab_routine_new(const Signature *signature) {
     routine->after_named = signature->after_named;
     ab_resource_retain(&signature->convention->resource);
     ab_resource_adopt(signature->resource.context, &routine->resource, destroy_routine);
-    release_later(&routine->resource, ab_undo);
+    ab_undo(release_resource, &routine->resource);
     return routine;
 }
 

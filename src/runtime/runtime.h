@@ -24,6 +24,10 @@ typedef struct Routine {
     Cursor after_named;
 } Routine;
 
+// That of a function that takes `count` pointers and returns nothing, as stubs and handlers do. It
+// is released when the innermost guard is left.
+const Signature *ab_signature_of_pointers(Arena *scratch, const Convention *host, size_t count);
+
 Runtime *ab_runtime_of(abide_context *context);
 
 // The runtime of the signature's context. Fails unless this processor can run the signature's code.

@@ -14,10 +14,8 @@ static const Syntax syntax = {
 };
 
 static Lexer lexer_of(Arena *arena, const char *text) {
-    Source *source = AB_NEW(arena, Source);
-    *source = ab_source_of("in", text);
     Lexer lexer;
-    ab_lex_start(&lexer, source, &syntax);
+    ab_lex_start(&lexer, ab_source_new(arena, "in", text), &syntax);
     return lexer;
 }
 

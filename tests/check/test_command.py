@@ -69,6 +69,15 @@ class Settings(CheckTest):
                          ["preserved-register rbp"])
         abide("check", "--baseline", self.write("bad.json", "[]"), worse, status=2)
 
+    def test_a_kernels_addresses_are_positive_and_fit_a_baseline(self):
+        start, kernel = 0xffffffff81000000, self.folder / "kernel"
+        run("x86_64-linux-gnu-ld", "-e", "f", f"-Ttext={start:#x}", "-o", kernel,
+            self.function(FAULTY))
+        report = self.report(kernel)
+        self.assertEqual([each["address"] for each in report["findings"]], [start + 5])
+        baseline = self.write("old.json", json.dumps(report))
+        self.assertEqual(findings(self.report("--baseline", baseline, kernel)), [])
+
     def test_configuration(self):
         lost = ["preserved-register rbx"]
         for config, body, expected in [

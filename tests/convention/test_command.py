@@ -55,6 +55,10 @@ class Json(CommandTest):
                                "void f(int, ...); void g(int, ...);")["functions"]
         self.assertEqual([places(function)[1] for function in functions], [["rsi"], ["xmm0"]])
 
+    def test_spaces_around_the_name_in_varargs(self):
+        function = place(*SYSV, "--varargs", " f\t: double", "void f(int, ...)")
+        self.assertEqual(places(function)[1], ["xmm0"])
+
     def test_header(self):
         header = self.write("é.h", "\ufeff#include <stdint.h>\r\n#define WIDE int64_t\r\n"
                                    "WIDE wide(WIDE x);\r\n")

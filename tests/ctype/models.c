@@ -44,25 +44,14 @@ const char *compiler_of(Target target) {
     return targets[target].compiler;
 }
 
-static const Source *source_of(Arena *arena, const char *text) {
-    const Source source = ab_source_of("<text>", text);
-    return ab_duplicate(arena, &source, sizeof source);
-}
-
 Scope *parsed(Arena *arena, Target target, const char *text) {
     Scope *scope = ab_scope_new(arena, model_of(target));
-    ab_scope_parse(scope, source_of(arena, text));
+    ab_scope_parse(scope, ab_source_new(arena, "<text>", text));
     return scope;
 }
 
 const Type *type_named(Arena *arena, Scope *scope, const char *name) {
-    const TypeList types = ab_scope_parse_types(scope, source_of(arena, name));
+    const TypeList types = ab_scope_parse_types(scope, ab_source_new(arena, "<text>", name));
     assert_true(types.count == 1);
     return types.items[0];
-}
-
-const char *spelling_of(Arena *arena, const Type *type, const char *name) {
-    Buffer spelling = {.arena = arena};
-    ab_type_spell(&spelling, type, name);
-    return ab_buffer_string(&spelling);
 }

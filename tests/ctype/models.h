@@ -27,6 +27,5 @@ const char *compiler_of(Target target);
 Scope *parsed(Arena *arena, Target target, const char *text);
 
 const Type *type_named(Arena *arena, Scope *scope, const char *name);
-const char *spelling_of(Arena *arena, const Type *type, const char *name);
 
 #endif

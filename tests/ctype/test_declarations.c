@@ -16,7 +16,7 @@ static void check_readings(const Reading *readings, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const Function *function =
             last_function(parsed(&guard.scratch, LINUX_X86_64, readings[i].text));
-        assert_string_equal(spelling_of(&guard.scratch, function->type, function->name),
+        assert_string_equal(ab_type_spelling(&guard.scratch, function->type, function->name),
                             readings[i].meaning);
     }
     ab_guard_leave(&guard);

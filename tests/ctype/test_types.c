@@ -76,6 +76,28 @@ TEST(gcc_struct_selects_gcc_bit_fields_on_windows) {
     assert_true(hash_alike(LINUX_X86_64, record, WINDOWS_X86_64, record));
 }
 
+// From the code that gcc and clang make for such calls.
+TEST(narrow_floats_are_promoted_as_their_compilers_do) {
+    static const struct {
+        const char *name;
+        Target target;
+        uint32_t promoted_size;
+    } cases[] = {
+        {"float", LINUX_AARCH64, 8},      {"_Float32", LINUX_AARCH64, 4},
+        {"_Float32", LINUX_X86_64, 4},    {"_Float16", LINUX_AARCH64, 2},
+        {"__fp16", LINUX_AARCH64, 8},     {"float16_t", LINUX_AARCH64, 8},
+        {"_Float16", APPLE_AARCH64, 8},   {"__bf16", APPLE_AARCH64, 8},
+        {"bfloat16_t", APPLE_AARCH64, 8},
+    };
+    GUARDED(guard);
+    for (size_t i = 0; i < AB_COUNT(cases); i++) {
+        const Type *type = type_on(&guard.scratch, cases[i].target, cases[i].name);
+        assert_int_equal(ab_promoted_type(model_of(cases[i].target), type)->size,
+                         cases[i].promoted_size);
+    }
+    ab_guard_leave(&guard);
+}
+
 TEST(records_know_whether_they_are_empty_or_transparent) {
     GUARDED(guard);
     Arena *arena = &guard.scratch;
@@ -102,7 +124,7 @@ TEST(shared_parts_are_copied_and_spelled_in_bounded_work) {
         ab_append_format(&text, "typedef union { t%d a, b; } t%d; typedef void (*f%d)(f%d, f%d);",
                          i, i + 1, i + 1, i, i);
     Scope *scope = parsed(first, LINUX_X86_64, ab_buffer_string(&text));
-    assert_true(strlen(spelling_of(first, type_named(first, scope, "f100"), NULL)) < 10000);
+    assert_true(strlen(ab_type_spelling(first, type_named(first, scope, "f100"), NULL)) < 10000);
     const Type *copy =
         ab_type_copy(&guard.scratch, model_of(LINUX_X86_64), type_named(first, scope, "t100"));
     ab_arena_free(first);
@@ -120,6 +142,7 @@ int main(void) {
         cmocka_unit_test(constructors_refuse_what_c_does),
         cmocka_unit_test(hashes_are_equal_where_bytes_mean_the_same),
         cmocka_unit_test(gcc_struct_selects_gcc_bit_fields_on_windows),
+        cmocka_unit_test(narrow_floats_are_promoted_as_their_compilers_do),
         cmocka_unit_test(records_know_whether_they_are_empty_or_transparent),
         cmocka_unit_test(shared_parts_are_copied_and_spelled_in_bounded_work),
     };

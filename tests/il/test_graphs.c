@@ -82,6 +82,13 @@ static void for_random_graphs(void (*check)(Arena *, const Graph *, const Cfg *)
     }
 }
 
+static bool is_in_loop(const Cfg *cfg, uint32_t loop, uint32_t node) {
+    uint32_t around = cfg->loop_of[node];
+    while (around < loop)
+        around = cfg->loops.items[around].parent;
+    return around == loop;
+}
+
 static void check_dominators_and_loops(Arena *arena, const Graph *graph, const Cfg *cfg) {
     uint32_t *depths = AB_NEW_ARRAY(arena, uint32_t, graph->count);
     assert_int_equal(cfg->order.count, __builtin_popcount(reached(graph, 1, 0)));
@@ -93,7 +100,7 @@ static void check_dominators_and_loops(Arena *arena, const Graph *graph, const C
             assert_int_equal(ab_cfg_dominates(cfg, above, below), has(dominated, below));
             depths[below] += has(loop, below);
             if (loop)
-                assert_int_equal(ab_cfg_in_loop(cfg, cfg->loop_of[above], below), has(loop, below));
+                assert_int_equal(is_in_loop(cfg, cfg->loop_of[above], below), has(loop, below));
         }
         assert_int_equal(ab_cfg_loop_depth(cfg, above), depths[above]);
     }

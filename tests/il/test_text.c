@@ -12,9 +12,8 @@ static void free_context(void *context) {
 static IlModule *read_as(Arena *arena, const char *name, const char *text) {
     abide_context *context = abide_context_new();
     ab_defer(free_context, context);
-    const Source source = ab_source_of(name, text);
     return ab_il_module_read(arena, ab_convention_get(context, "x86_64-sysv"),
-                             ab_duplicate(arena, &source, sizeof source));
+                             ab_source_new(arena, name, text));
 }
 
 static const char *reprint(Arena *arena, const char *name, const char *text) {

@@ -1,13 +1,11 @@
 // The ways of calling, and the kinds of closure. test_signatures.py covers where values go.
 #include "client.h"
+#include "support/children.h"
 
-#include <errno.h>
 #include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 typedef long Getter(void);
@@ -182,16 +180,8 @@ TEST(unwinding_passes_calls_and_closures) {
     assert_int_equal(found, 1);
 }
 
-static void assert_child_succeeds(pid_t child) {
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-}
-
 static bool reuse_in_child(void) {
-    enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
-    // Kernels before 6.3, and emulators, do not have it.
-    if (prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) != 0 && errno != EINVAL)
+    if (!refuse_writable_code())
         return false;
     ffi_cif cif = prepared(&ffi_type_sint64, no_params);
     Getter *getter, *other;
@@ -202,15 +192,11 @@ static bool reuse_in_child(void) {
         new_getter(&cif, 2, &other);
         _exit(other() != 2);
     }
-    int status;
-    return waitpid(child, &status, 0) == child && status == 0 && getter() == 1;
+    return child_succeeds(child) && getter() == 1;
 }
 
 TEST(a_child_that_reuses_a_closure_leaves_its_parents) {
-    const pid_t child = fork();
-    if (child == 0)
-        _exit(!reuse_in_child());
-    assert_child_succeeds(child);
+    assert_true(succeeds_in_child(reuse_in_child));
 }
 
 // ---- Go ----

@@ -35,6 +35,10 @@ abide_stub stub_of(const char *convention, const char *c_text) {
     return given(abide_stub_get(signature_of(convention, c_text)));
 }
 
+void give_user(void *user, void *result, void **args __attribute__((unused))) {
+    *(long *)result = (long)user;
+}
+
 char *guarded_end(void) {
     enum { LARGEST_PAGE = 1 << 16 };
     char *pages = mmap(NULL, 2 * LARGEST_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

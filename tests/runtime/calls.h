@@ -27,6 +27,10 @@ const abide_convention *convention_of(const char *convention);
 const abide_signature *signature_of(const char *convention, const char *c_text);
 abide_stub stub_of(const char *convention, const char *c_text);
 
+// The handler of a callback that is a Getter. It gives its user's pointer as the number.
+typedef long Getter(void);
+void give_user(void *user, void *result, void **args);
+
 // The end of a page, and the start of one that cannot be touched.
 char *guarded_end(void);
 

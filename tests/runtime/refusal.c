@@ -37,12 +37,22 @@ void refuse_executable_memory(void) {
                     prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0;
 }
 
-bool has_generated_code(void) {
+bool refuse_writable_code(void) {
+    enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
+    // Kernels before 6.3, and emulators, do not have it.
+    return prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) == 0 || errno == EINVAL;
+}
+
+int count_mappings(const char *permissions) {
     FILE *maps = fopen("/proc/self/maps", "r");
     char line[512];
-    bool is_found = false;
-    while (!is_found && fgets(line, sizeof line, maps))
-        is_found = strstr(line, "memfd:abide");
+    int count = 0;
+    while (fgets(line, sizeof line, maps))
+        count += strstr(line, "memfd:abide") && strstr(line, permissions);
     fclose(maps);
-    return is_found;
+    return count;
+}
+
+bool has_generated_code(void) {
+    return count_mappings("") > 0;
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import struct
 import unittest
 
 from support.command import BUILD, CC, EMULATOR, HOST, SANITIZE, CommandTest, abide, run
@@ -112,6 +113,18 @@ class Call(CommandTest):
         ]:
             done = abide("call", "--header", header, library, *arguments, status=1)
             self.assertIn(message, done.stderr)
+
+    def test_bfloat16_is_the_top_of_a_float(self):
+        """gcc 12 cannot compute with __bf16, but passes it where it passes _Float16."""
+        library = self.folder / "library.so"
+        run(CC, "-shared", "-fPIC", "-o", library, self.write("library.c", """
+            typedef union { _Float16 real; unsigned short bits; } Both;
+            unsigned short bits(_Float16 real) { return (Both){.real = real}.bits; }
+            _Float16 real(unsigned short bits) { return (Both){.bits = bits}.real; }"""))
+        for text in ["1", "-2.5", "3.14", "1e+38", "9e-41", "inf"]:
+            bits = (int.from_bytes(struct.pack(">f", float(text)), "big") + 0x8000) >> 16
+            self.assertEqual(call(library, "unsigned short bits(__bf16)", text), str(bits))
+            self.assertEqual(call(library, "__bf16 real(unsigned short)", bits), text)
 
     def test_system_calls(self):
         options = ["-c", f"{HOST}-syscall"]

@@ -2,15 +2,9 @@
 #include "calls.h"
 #include "refusal.h"
 
-typedef long Getter(void);
-
 // clang-format off
 DECLARE(types, typedef struct { double real; int integer; } Mixed; typedef struct { long words[9]; } Large;);
 // clang-format on
-
-static void give_user(void *user, void *result, void **args __attribute__((unused))) {
-    *(long *)result = (long)user;
-}
 
 static long double combine(signed char small, Mixed mixed, Large large, long double wide) {
     return wide + small + mixed.real + mixed.integer + large.words[8];

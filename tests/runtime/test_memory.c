@@ -1,21 +1,14 @@
 // Executable memory: its protection, its growth, threads, forks, and running out.
 #include "calls.h"
+#include "refusal.h"
+#include "support/children.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
-
-typedef long Getter(void);
-
-static void give_user(void *user, void *result, void **args __attribute__((unused))) {
-    *(long *)result = (long)user;
-}
 
 // Makes a stub, a callback and a bridge, calls through all three, and releases them.
 static bool round_trip(abide_context *in, long value) {
@@ -32,31 +25,6 @@ static bool round_trip(abide_context *in, long value) {
     abide_bridge_free(bridge);
     abide_convention_release(host);
     return result == value;
-}
-
-// The library's mappings with these permissions.
-static int count_mappings(const char *permissions) {
-    FILE *maps = fopen("/proc/self/maps", "r");
-    char line[512];
-    int count = 0;
-    assert_non_null(maps);
-    while (fgets(line, sizeof line, maps))
-        count += strstr(line, "memfd:abide") && strstr(line, permissions);
-    fclose(maps);
-    return count;
-}
-
-static void assert_child_succeeds(pid_t child) {
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-}
-
-static void assert_succeeds_in_child(bool (*work)(void)) {
-    const pid_t child = fork();
-    if (child == 0)
-        _exit(!work());
-    assert_child_succeeds(child);
 }
 
 TEST(code_is_marked_and_never_writable) {
@@ -110,11 +78,7 @@ TEST(many_callbacks_keep_their_own_data) {
 }
 
 static bool work_without_new_execute_permission(void) {
-    enum { SET_MDWE = 65, REFUSE_EXEC_GAIN = 1 };
-    // Kernels before 6.3, and emulators, do not have it.
-    if (prctl(SET_MDWE, REFUSE_EXEC_GAIN, 0, 0, 0) != 0 && errno != EINVAL)
-        return false;
-    return round_trip(context, 1);
+    return refuse_writable_code() && round_trip(context, 1);
 }
 
 static bool work_after_closing_descriptors(void) {
@@ -145,10 +109,10 @@ static bool report_file_limit(void) {
 }
 
 TEST(restricted_processes) {
-    assert_succeeds_in_child(work_without_new_execute_permission);
-    assert_succeeds_in_child(work_after_closing_descriptors);
-    assert_succeeds_in_child(report_limits);
-    assert_succeeds_in_child(report_file_limit);
+    assert_true(succeeds_in_child(work_without_new_execute_permission));
+    assert_true(succeeds_in_child(work_after_closing_descriptors));
+    assert_true(succeeds_in_child(report_limits));
+    assert_true(succeeds_in_child(report_file_limit));
 }
 
 // One process frees all that they share and makes other code; then the other uses what it had.
@@ -177,7 +141,7 @@ static void churn_in_one(bool child_churns) {
     if (child == 0)
         _exit(!works);
     assert_true(works);
-    assert_child_succeeds(child);
+    assert_true(child_succeeds(child));
     close(done[0]);
     close(done[1]);
 }
@@ -215,7 +179,7 @@ TEST(threads_share_a_context_and_may_fork) {
         pthread_create(&threads[i], NULL, make_and_call, (void *)(1000 * i));
 #ifndef __SANITIZE_ADDRESS__ // whose allocator may stay locked in the child
     for (int i = 0; i < 8; i++)
-        assert_succeeds_in_child(make_more);
+        assert_true(succeeds_in_child(make_more));
 #endif
     for (size_t i = 0; i < AB_COUNT(threads); i++)
         pthread_join(threads[i], NULL);

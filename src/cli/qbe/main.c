@@ -2,10 +2,10 @@
 // runs qbe can run this instead.
 #include "base/file.h"
 #include "cli/heap.h"
+#include "cli/program.h"
 #include "il/text.h"
 #include "lower/compile.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 static const char usage[] = "usage: abide-qbe [-t amd64_sysv|arm64] [-o FILE] [FILE...]\n"
@@ -40,48 +40,46 @@ static const Source *read_sources(Arena *arena, char **paths) {
         ab_append_format(&text, "# 1 \"%s\"\n%s\n", ab_printable(arena, source->name),
                          source->text);
     }
-    const Source joined = {"<files>", ab_buffer_string(&text), true};
-    return ab_duplicate(arena, &joined, sizeof joined);
+    Source *joined = ab_source_new(arena, "<files>", ab_buffer_string(&text));
+    joined->preprocessed = true;
+    return joined;
 }
 
-static void free_context(void *context) {
-    abide_context_free(context);
+static void print(const char *text) {
+    ab_file_replace("-", ab_text(text), FILE_PLAIN);
 }
 
 static void run(Arena *arena, int count, char **arguments) {
     const char *target = NULL;
     const char *output = "-";
     for (int option; (option = getopt(count, arguments, ":ho:t:")) != -1;) {
-        if (option == 'h' || (option == 't' && strcmp(optarg, "?") == 0)) {
-            const char *text =
-                option == 'h' ? usage : ab_format(arena, "%s\n", find_target(NULL)->name);
-            ab_file_replace("-", ab_text(text), false);
-            return;
-        }
-        if (option != 'o' && option != 't')
+        switch (option) {
+        case 'h': print(usage); return;
+        case 'o': output = optarg; break;
+        case 't': target = optarg; break;
+        default:
             ab_fail_as(FAULT_USAGE, "%s -%c; -h lists the options",
                        option == ':' ? "a value must follow" : "unknown option", optopt);
-        *(option == 'o' ? &output : &target) = optarg;
+        }
+        if (target && strcmp(target, "?") == 0) {
+            print(ab_format(arena, "%s\n", find_target(NULL)->name));
+            return;
+        }
     }
-    abide_context *context = abide_context_new();
-    if (!context)
-        ab_fail_again();
-    ab_defer(free_context, context);
-    const Convention *convention = ab_convention_get(context, find_target(target)->convention);
+    const Convention *convention =
+        ab_convention_get(cli_new_context(), find_target(target)->convention);
     const IlModule *module =
         ab_il_module_read(arena, convention, read_sources(arena, arguments + optind));
-    ab_file_replace(output, ab_compile(arena, module, PRODUCT_ASSEMBLY), false);
+    ab_file_replace(output, ab_compile(arena, module, PRODUCT_ASSEMBLY), FILE_PLAIN);
 }
 
 int main(int count, char **arguments) {
     ab_diagnostics_style("abide-qbe", false);
     cli_prepare_heap();
     Guard guard;
-    if (AB_FAILED(&guard)) {
-        (void)fprintf(stderr, "%s\n", ab_diagnostics_text());
-        return ab_diagnostics_fault() == FAULT_INPUT ? 1 : 2;
-    }
+    if (AB_FAILED(&guard))
+        return cli_show_failure();
     run(&guard.scratch, count, arguments);
     ab_guard_leave(&guard);
-    return 0;
+    return STATUS_SUCCESS;
 }

@@ -94,7 +94,7 @@ static IlRef simplify_logic(Simplifier *s, const IlInstr *instr) {
         const IlRef rotation = find_rotation(s, k, x, y);
         return rotation != IL_NONE ? rotation : find_rotation(s, k, y, x);
     }
-    const uint64_t possible = ab_low_bits(ab_unsigned_bits(s, x, k));
+    const uint64_t possible = ab_low_bits(ab_unsigned_width(s, x, k));
     if (op == IL_AND ? !(possible & ~(uint64_t)number) : number == 0)
         return x;
     if (op == IL_AND && !(possible & (uint64_t)number))
@@ -123,7 +123,7 @@ static IlRef shift_by_number(Simplifier *s, const IlInstr *instr, uint32_t count
         return x;
     if (op == IL_ROTL || op == IL_ROTR)
         return IL_NONE;
-    if (op == IL_SHR && ab_unsigned_bits(s, x, k) <= count)
+    if (op == IL_SHR && ab_unsigned_width(s, x, k) <= count)
         return ab_il_small(0);
     const IlInstr inner = ab_definition(s, x);
     if ((inner.op != op && inner.op != IL_SHL) || inner.class_of != k ||
@@ -146,7 +146,7 @@ static IlRef simplify_shift(Simplifier *s, const IlInstr *instr) {
     int64_t number;
     if (x == ab_il_small(0))
         return x;
-    if (instr->op == IL_SAR && ab_unsigned_bits(s, x, k) <= mask)
+    if (instr->op == IL_SAR && ab_unsigned_width(s, x, k) <= mask)
         return ab_compute2(s, IL_SHR, k, x, instr->args[1]);
     if (ab_get_number(s, instr->args[1], &number))
         return number == (number & mask)
@@ -180,7 +180,7 @@ static IlRef extend_word(Simplifier *s, IlRef x, bool is_signed) {
     const IlInstr inner = ab_definition(s, x);
     if (inner.op == IL_LOAD && inner.class_of == IL_W)
         return widen_load(s, x, is_signed ? IL_LOADSW : IL_LOADUW);
-    const bool is_positive = ab_unsigned_bits(s, x, IL_W) < 32;
+    const bool is_positive = ab_unsigned_width(s, x, IL_W) < 32;
     if (inner.class_of == IL_W && (is_signed || is_positive)) {
         if (ab_il_is(inner.op, IL_LOADING))
             return widen_load(s, x, inner.op);
@@ -199,7 +199,7 @@ static IlRef simplify_extension(Simplifier *s, const IlInstr *instr) {
         return IL_NONE;
     const IlClass seen_as = k == IL_L ? ab_il_class_of(s->function, x) : IL_W;
     const bool changes_nothing =
-        (is_signed ? ab_signed_bits : ab_unsigned_bits)(s, x, seen_as) <= kept;
+        (is_signed ? ab_signed_width : ab_unsigned_width)(s, x, seen_as) <= kept;
     if (changes_nothing && seen_as == k)
         return x;
     if (kept == 32)
@@ -217,7 +217,7 @@ static IlRef unextended(const Simplifier *s, IlRef ref, IlOp op) {
     const IlInstr definition = ab_definition(s, ref);
     if (definition.op == op)
         return definition.args[0];
-    const uint32_t bits = (op == IL_EXTSW ? ab_signed_bits : ab_unsigned_bits)(s, ref, IL_L);
+    const uint32_t bits = (op == IL_EXTSW ? ab_signed_width : ab_unsigned_width)(s, ref, IL_L);
     return bits <= 32 ? ref : IL_NONE;
 }
 
@@ -245,7 +245,7 @@ static IlRef simplify_comparison(Simplifier *s, const IlInstr *instr) {
         return ab_il_small(op == IL_CUGE);
     if (y == ab_il_small(0) && (op == IL_CEQ || op == IL_CNE)) {
         const IlInstr inner = ab_definition(s, x);
-        if (op == IL_CNE && ab_unsigned_bits(s, x, instr->tested) == 1)
+        if (op == IL_CNE && ab_unsigned_width(s, x, instr->tested) == 1)
             return k == IL_L ? ab_compute1(s, IL_EXTUW, k, x) : x;
         if (op == IL_CEQ && ab_il_compares_integers(inner.op))
             return ab_compute_test(s, ab_il_negated(inner.op), k, inner.tested, inner.args[0],

@@ -100,6 +100,6 @@ bool ab_widen_counters(Work *work) {
     for (IlInstr *instr = function->instrs.items; instr != end && has_widened; instr++)
         if (extends_word(instr) && w.extension[ab_il_temp_index(instr->args[0])] == instr->op)
             instr->op = IL_COPY;
-    ab_il_insert_all(work->scratch, function, &extensions, true);
+    ab_il_insert_all(work->scratch, function, &extensions, IL_BEFORE_JUMP);
     return has_widened;
 }

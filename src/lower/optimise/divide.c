@@ -21,7 +21,7 @@ static IlRef unsigned_quotient(Simplifier *s, IlClass k, IlRef x, uint64_t divis
     const UnsignedWide one = 1, scale = one << (width + log);
     const UnsignedWide factor = scale / divisor + 1;
     // The reciprocal's error, times the largest dividend, must not reach the next integer.
-    if (factor * divisor - scale <= one << (log + width - ab_unsigned_bits(s, x, k)))
+    if (factor * divisor - scale <= one << (log + width - ab_unsigned_width(s, x, k)))
         return high_product(s, k, x, (uint64_t)factor, log);
     // Otherwise it needs one more bit than the width, and that bit's share is added separately.
     const uint64_t low_factor = (uint64_t)((((one << (log + 1)) - divisor) << width) / divisor + 1);
@@ -91,8 +91,8 @@ IlRef ab_simplify_division(Simplifier *s, const IlInstr *instr) {
     const IlRef x = instr->args[0], y = instr->args[1];
     if (instr->op >= IL_DIVX)
         return narrow_division(s, instr);
-    if (instr->op <= IL_REM && ab_unsigned_bits(s, x, k) < ab_class_bits(k) &&
-        ab_unsigned_bits(s, y, k) < ab_class_bits(k))
+    if (instr->op <= IL_REM && ab_unsigned_width(s, x, k) < ab_class_bits(k) &&
+        ab_unsigned_width(s, y, k) < ab_class_bits(k))
         return ab_compute2(s, instr->op == IL_DIV ? IL_UDIV : IL_UREM, k, x, y);
     int64_t number;
     return ab_get_number(s, y, &number) && number != 0 ? divide_by_number(s, instr, number)

@@ -104,8 +104,8 @@ static inline bool ab_get_number(const Simplifier *s, IlRef ref, int64_t *number
 }
 
 // Of how few bits `ref`, seen in that class, is known to be the zero or the sign extension.
-uint32_t ab_unsigned_bits(const Simplifier *s, IlRef ref, IlClass class_of);
-uint32_t ab_signed_bits(const Simplifier *s, IlRef ref, IlClass class_of);
+uint32_t ab_unsigned_width(const Simplifier *s, IlRef ref, IlClass class_of);
+uint32_t ab_signed_width(const Simplifier *s, IlRef ref, IlClass class_of);
 
 static inline bool ab_target_has(const Simplifier *s, IlOp op) {
     return !s->work->is_missing[op];

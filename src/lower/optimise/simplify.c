@@ -106,7 +106,7 @@ static IlRef simplify_phi(Walk *walk, IlInstr phi) {
         // A value from a block that has yet to be visited may still be replaced itself.
         if (values[i] == only && walk->blocks[ab_il_phi_blocks(s->function, &phi)[i]].is_visited)
             return only;
-        const uint32_t bits = ab_unsigned_bits(s, values[i], phi.class_of);
+        const uint32_t bits = ab_unsigned_width(s, values[i], phi.class_of);
         unsigned_bits = AB_MAX(unsigned_bits, bits);
     }
     ab_emit_value(s, phi);

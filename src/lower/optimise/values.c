@@ -7,7 +7,7 @@ static uint32_t bit_length(uint64_t bits) {
     return bits ? 64 - (uint32_t)__builtin_clzll(bits) : 1;
 }
 
-uint32_t ab_unsigned_bits(const Simplifier *s, IlRef ref, IlClass class_of) {
+uint32_t ab_unsigned_width(const Simplifier *s, IlRef ref, IlClass class_of) {
     const uint32_t width = ab_class_bits(class_of);
     int64_t number;
     if (ab_get_number(s, ref, &number))
@@ -16,7 +16,7 @@ uint32_t ab_unsigned_bits(const Simplifier *s, IlRef ref, IlClass class_of) {
     return known && known < width ? known : width;
 }
 
-uint32_t ab_signed_bits(const Simplifier *s, IlRef ref, IlClass class_of) {
+uint32_t ab_signed_width(const Simplifier *s, IlRef ref, IlClass class_of) {
     const uint32_t width = ab_class_bits(class_of);
     int64_t number;
     if (ab_get_number(s, ref, &number)) {
@@ -24,7 +24,7 @@ uint32_t ab_signed_bits(const Simplifier *s, IlRef ref, IlClass class_of) {
         return bit_length((uint64_t)(number < 0 ? ~number : number)) + 1;
     }
     const uint32_t known = ab_il_is_temp(ref) ? ab_value(s, ref)->signed_bits : 0;
-    const uint32_t from_unsigned = ab_unsigned_bits(s, ref, class_of) + 1;
+    const uint32_t from_unsigned = ab_unsigned_width(s, ref, class_of) + 1;
     return AB_MIN(known && known < width ? known : width, from_unsigned);
 }
 
@@ -37,19 +37,19 @@ static uint32_t unsigned_bits_of(const Simplifier *s, const IlInstr *instr) {
     if (op >= IL_LOADSB && op <= IL_LOADUW)
         return (op - IL_LOADSB) % 2 ? 8U * ab_il_ops[op].bytes : 64;
     if (ab_il_extends(op)) {
-        const uint32_t bits = ab_unsigned_bits(s, instr->args[0], IL_W),
+        const uint32_t bits = ab_unsigned_width(s, instr->args[0], IL_W),
                        kept = 8U * ab_il_ops[op].bytes;
         return (op - IL_EXTSB) % 2 ? AB_MIN(bits, kept) : 64;
     }
     if (op == IL_SELECT) {
-        const uint32_t x = ab_unsigned_bits(s, instr->args[1], k),
-                       y = ab_unsigned_bits(s, instr->args[2], k);
+        const uint32_t x = ab_unsigned_width(s, instr->args[1], k),
+                       y = ab_unsigned_width(s, instr->args[2], k);
         return AB_MAX(x, y);
     }
     if (op < IL_ADD || op > IL_SHR || op == IL_NEG)
         return op >= IL_CLZ && op <= IL_POPCNT ? 7 : 64;
-    const uint32_t x = ab_unsigned_bits(s, instr->args[0], k),
-                   y = ab_unsigned_bits(s, instr->args[1], k);
+    const uint32_t x = ab_unsigned_width(s, instr->args[0], k),
+                   y = ab_unsigned_width(s, instr->args[1], k);
     const bool has_count = ab_il_is_small(instr->args[1]);
     const uint32_t count = has_count ? ab_il_index(instr->args[1]) : 0;
     switch (op) {
@@ -69,7 +69,7 @@ static uint32_t unsigned_bits_of(const Simplifier *s, const IlInstr *instr) {
 static uint32_t signed_bits_of(const Simplifier *s, const IlInstr *instr) {
     const IlOp op = instr->op;
     if (op == IL_SAR && ab_il_is_small(instr->args[1])) {
-        const uint32_t bits = ab_signed_bits(s, instr->args[0], instr->class_of);
+        const uint32_t bits = ab_signed_width(s, instr->args[0], instr->class_of);
         return bits > ab_il_index(instr->args[1]) ? bits - ab_il_index(instr->args[1]) : 1;
     }
     const IlOp extension = op >= IL_LOADSB && op <= IL_LOADUW ? ab_extension_of(op) : op;

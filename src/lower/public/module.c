@@ -64,9 +64,9 @@ abide_module *abide_module_parse(const abide_convention *convention, const char 
     if (length > MAX_SOURCE_BYTES)
         ab_fail("the text is longer than the limit of %d bytes", MAX_SOURCE_BYTES);
     if (length) {
-        Source *source = AB_NEW(&module->arena, Source);
-        *source = ab_source_of(ab_text_copy(&module->arena, ab_text(name)),
-                               ab_duplicate(&module->arena, il_text, length + 1));
+        const Source *source =
+            ab_source_new(&module->arena, ab_text_copy(&module->arena, ab_text(name)),
+                          ab_duplicate(&module->arena, il_text, length + 1));
         ab_il_read(module->il, source, ab_il_dialect_of(name));
     }
     ab_guard_leave(&guard);
