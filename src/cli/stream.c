@@ -80,7 +80,7 @@ void stream_text(Stream *json, const char *key, const char *text) {
     const size_t size = json_dumpb(string, out->items + out->count, room, JSON_ENCODE_ANY);
     json_decref(string);
     if (size == 0)
-        ab_fail_as(FAULT_SYSTEM, "out of memory");
+        ab_fail_for_memory();
     out->count += (uint32_t)size;
 }
 

@@ -1,8 +1,7 @@
 // Literals, conversions and operators on integer constants, at the target's widths.
 #include "ctype/parser.h"
 
-#include <locale.h>
-#include <stdlib.h>
+#include "base/c_locale.h"
 
 static const char not_constant[] = "this is not an integer constant of at most 64 bits";
 
@@ -38,11 +37,9 @@ static Value floating_value(const Parser *parser) {
                                 : suffix == 'l' ? ABIDE_LONG_DOUBLE
                                                 : ABIDE_DOUBLE;
     Value value = {.type = &parser->model->scalars[scalar]};
-    locale_t locale = newlocale(LC_ALL_MASK, "C", NULL);
-    if (!locale)
-        ab_fail_for_memory();
-    const double number = strtod_l(text.start, NULL, locale);
-    freelocale(locale);
+    const locale_t previous = ab_enter_c_locale();
+    const double number = strtod(text.start, NULL);
+    ab_leave_c_locale(previous);
     if (number < 0x1p53)
         value.bits = (uint64_t)number;
     else

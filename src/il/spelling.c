@@ -1,9 +1,9 @@
 // Names and numbers as the IL's text has them.
 #include "il/spelling.h"
 
+#include "base/c_locale.h"
 #include "base/lexer.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,24 +109,12 @@ Text ab_il_unquote_as_assembler(Arena *arena, Text quoted) {
     return (Text){bytes, length};
 }
 
-// Makes the thread use the C locale, and returns what leave_c_locale needs.
-static locale_t enter_c_locale(void) {
-    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain)
-        ab_fail_for_memory();
-    return uselocale(plain);
-}
-
-static void leave_c_locale(locale_t previous) {
-    freelocale(uselocale(previous));
-}
-
 int64_t ab_il_read_float(const char *text, IlClass class_of, const char **end) {
-    const locale_t previous = enter_c_locale();
+    const locale_t previous = ab_enter_c_locale();
     char *after;
     const int64_t bits = class_of == IL_S ? ab_il_single_bits(strtof(text, &after))
                                           : ab_il_double_bits(strtod(text, &after));
-    leave_c_locale(previous);
+    ab_leave_c_locale(previous);
     *end = after;
     return bits;
 }
@@ -138,9 +126,9 @@ void ab_il_append_float(Buffer *out, IlClass class_of, int64_t bits) {
         return;
     }
     char text[40];
-    const locale_t previous = enter_c_locale();
+    const locale_t previous = ab_enter_c_locale();
     snprintf(text, sizeof text, "%c_%.*g", ab_il_class_letter(class_of), class_of == IL_S ? 9 : 17,
              value);
-    leave_c_locale(previous);
+    ab_leave_c_locale(previous);
     ab_append_string(out, text);
 }

@@ -71,7 +71,7 @@ class Settings(CheckTest):
 
     def test_a_kernels_addresses_are_positive_and_fit_a_baseline(self):
         start, kernel = 0xffffffff81000000, self.folder / "kernel"
-        run("x86_64-linux-gnu-ld", "-e", "f", f"-Ttext={start:#x}", "-o", kernel,
+        run("x86_64-linux-gnu-ld", "-e", "0", f"-Ttext={start:#x}", "-o", kernel,
             self.function(FAULTY))
         report = self.report(kernel)
         self.assertEqual([each["address"] for each in report["findings"]], [start + 5])
