@@ -108,13 +108,29 @@ static bool expects_more_preserved(const Body *body, const Needs *all) {
 
 // ---- The whole body ----
 
-// gcc then reaches it through code that it writes on the stack.
-static bool is_nested_and_escapes(const Body *body, const Interface *own) {
+static bool is_copied_or_added_to(const Body *body, uint32_t variable) {
+    const Values *values = body->values;
+    for (ValueId id = 1; id < values->all.count; id++) {
+        const Value *value = ab_value(values, id);
+        if (value->kind == VALUE_COMPUTED &&
+            ab_entry_variable(values, value->operands[0]) == variable &&
+            (ab_value_instr(values, value)->op == IL_COPY ||
+             ab_value_instr(values, value)->op == IL_ADD))
+            return true;
+    }
+    return false;
+}
+
+// gcc then reaches it through code that it writes on the stack. The static chain's register is also
+// pushed as padding.
+static bool is_nested_and_escapes(const Body *body) {
     const Reg chain = body->roles->convention->static_chain;
     const uint32_t variable = chain == NO_REG ? NO_VARIABLE : body->roles->variables[chain][0];
-    return variable != NO_VARIABLE && variable != body->roles->env &&
-           ab_variables_have(&own->variables[INPUT], variable) &&
-           body->analysis->subject->procedures[body->procedure].is_address_taken;
+    if (variable == NO_VARIABLE || variable == body->roles->env ||
+        !body->analysis->subject->procedures[body->procedure].is_address_taken)
+        return false;
+    const Demand demand = ab_port_demand(&body->analysis->ports, body->procedure, INPUT, variable);
+    return demand & DEMAND_POINTER || (demand && is_copied_or_added_to(body, variable));
 }
 
 const char *ab_obstacle_of(Body *body, const Interface *own, const Needs *needs) {
@@ -132,7 +148,7 @@ const char *ab_obstacle_of(Body *body, const Interface *own, const Needs *needs)
         return "a vector of more than 16 bytes as an argument or a result";
     if (uses_return_address(body, needs))
         return "a use of its return address";
-    if (is_nested_and_escapes(body, own))
+    if (is_nested_and_escapes(body))
         return "a nested function whose address is taken";
     return expects_more_preserved(body, needs) ? "a call under another convention" : NULL;
 }

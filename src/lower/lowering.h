@@ -70,6 +70,9 @@ void ab_assign_conventions(Lowering *lowering, const IlModule *original);
 const Passage *ab_passage_of(Lowering *lowering, const Convention *convention,
                              const IlSignature *signature, PassageUse use, Location at);
 
+// Fails for an `opaque` or an `ijmp`.
+_Noreturn void ab_refuse_unmodelled(const IlFunction *function, const IlInstr *instr);
+
 // For ab_passage_of: whether the names of formals say where they go, and the ports of such ones.
 bool ab_has_named_ports(const IlSignature *signature);
 void ab_cut_named_ports(Lowering *lowering, Passage *passage, const IlSignature *signature,

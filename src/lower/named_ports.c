@@ -37,9 +37,34 @@ static StandIn stand_in_for(const Architecture *architecture, Text name) {
     return vector_named(architecture, name) != NO_REG ? STANDS_FOR_UPPER_LANE : STANDS_FOR_NOTHING;
 }
 
-static _Noreturn void refuse(const Passage *passage, const IlFormal *formal, Location at) {
-    ab_fail_at(at, "compiled code cannot pass %.*s under %s: that is no scratch register",
-               AB_TEXT_ARGS(formal->name), passage->convention->name);
+static const char *name_of(const IlFunction *function) {
+    return ab_il_symbol_at(function->module, function->symbol)->name.start;
+}
+
+void ab_refuse_unmodelled(const IlFunction *function, const IlInstr *instr) {
+    const Location at = ab_il_location(function->module, instr->at);
+    if (instr->op == IL_IJMP)
+        ab_fail_at(at, "'%s' cannot be compiled: it has a jump to an unknown address",
+                   name_of(function));
+    ab_fail_at(at, "'%s' cannot be compiled: it has the opaque operation '%.*s'", name_of(function),
+               AB_TEXT_ARGS(function->opaque_names.items[instr->detail]));
+}
+
+// Lifted code usually has such a formal because of an operation that has no model, which says more.
+static _Noreturn void refuse(const Lowering *lowering, const Passage *passage,
+                             const IlFormal *formal, Location at) {
+    const char *name = "a function";
+    for (uint32_t i = 0; i < lowering->module->functions.count; i++) {
+        const IlFunction *function = lowering->module->functions.items[i];
+        for (uint32_t j = 0; j < function->instrs.count; j++)
+            if (function->instrs.items[j].op == IL_OPAQUE ||
+                function->instrs.items[j].op == IL_IJMP)
+                ab_refuse_unmodelled(function, &function->instrs.items[j]);
+        if (at.at && function->at && ab_il_location(lowering->module, function->at).at <= at.at)
+            name = ab_format(lowering->arena, "'%s'", name_of(function));
+    }
+    ab_fail_at(at, "%s cannot be compiled: it passes %.*s, which is no scratch register under %s",
+               name, AB_TEXT_ARGS(formal->name), passage->convention->name);
 }
 
 static Port port_of(const Lowering *lowering, Passage *passage, const IlFormal *formal,
@@ -73,7 +98,7 @@ static Port port_of(const Lowering *lowering, Passage *passage, const IlFormal *
     if (port.stands_for == STANDS_FOR_THREAD_POINTER
             ? is_result
             : real == NO_REG || !can_carry(lowering, convention, real))
-        refuse(passage, formal, at);
+        refuse(lowering, passage, formal, at);
     const bool is_float = real != NO_REG && bank_of(architecture, real) == BANK_FLOAT;
     if (is_float != ab_il_is_float(class_of))
         port.class_of = (uint8_t)ab_il_cast_class(class_of);
@@ -114,7 +139,7 @@ static void cut_formals(const Lowering *lowering, Passage *passage, Ports *ports
         if (port->stands_for)
             port->reg = spare_register(lowering, passage->convention, ports, port->class_of);
         if (port->stands_for && port->reg == NO_REG)
-            refuse(passage, &formals[i], at);
+            refuse(lowering, passage, &formals[i], at);
     }
 }
 

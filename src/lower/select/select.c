@@ -239,15 +239,7 @@ static void select_instr(Selector *selector, const IlInstr *instr) {
         break;
     }
     case IL_OPAQUE:
-    case IL_IJMP:
-        ab_fail_at(
-            ab_il_location(selector->source->module, instr->at),
-            "'%s' cannot be compiled: it has %s",
-            ab_il_symbol_at(selector->source->module, selector->source->symbol)->name.start,
-            instr->op == IL_IJMP
-                ? "a jump to an unknown address"
-                : ab_format(selector->function->arena, "the opaque operation '%.*s'",
-                            AB_TEXT_ARGS(selector->source->opaque_names.items[instr->detail])));
+    case IL_IJMP: ab_refuse_unmodelled(selector->source, instr);
     default:
         if (!selector->target->select || !selector->target->select(selector, instr))
             select_plainly(selector, instr);
