@@ -9,7 +9,7 @@ typedef struct Call {
     const Summary *summary;     // NULL unless its code has been followed
     const Neighbour *neighbour; // NULL unless it is in another member of the archive
     bool is_computed;           // its address was in a register
-    bool is_chosen; // here, so that the caller may know more of it than the convention says
+    bool is_chosen;             // here, from several
     bool is_tail;
 } Call;
 
@@ -164,7 +164,7 @@ static void judge_argument(Walk *walk, const Call *call, const abide_value *valu
         if (!ab_has_cell(walk, variable))
             continue;
         const Fact fact = *ab_cell(walk, variable);
-        ab_use(walk, fact, fact.why == JUNK_UPPER_BITS && piece->size == 8 ? ALL_BYTES : 1);
+        ab_use(walk, fact, ab_low_bytes(fact.why == JUNK_UPPER_BITS ? piece->size : 1));
     }
 }
 
@@ -189,8 +189,11 @@ static void judge_arguments(Walk *walk, const Call *call) {
             judge_argument(walk, call, &placement->params[i]);
         return;
     }
-    const uint32_t first =
-        ab_first_variable(call->contract, &call->contract->convention->arguments, QUEUE_INTEGER);
+    const Rules *rules = &call->contract->convention->arguments;
+    const uint32_t first = ab_first_variable(call->contract, rules, QUEUE_INTEGER);
+    const uint32_t vector = ab_first_variable(call->contract, rules, QUEUE_FLOAT);
+    if (ab_has_cell(walk, vector) && ab_cell(walk, vector)->flags & FACT_IS_TAINTED)
+        ab_use(walk, *ab_cell(walk, vector), 1);
     if (ab_has_cell(walk, first) && ab_cell(walk, first)->source != first &&
         ab_cell(walk, first)->why >= JUNK_AFTER_CALL)
         ab_use(walk, *ab_cell(walk, first), 1);
@@ -225,21 +228,33 @@ static bool is_bound_locally(const Walk *walk, const Routine *callee) {
 
 // A compiler keeps values in the registers that it knows a callee in the same file to leave alone,
 // and a local callee may return results in any.
-static void clobber(Walk *walk, const Call *call, bool may_not_return) {
-    const Contract *contract = call->contract;
-    const bool spoils =
-        walk->contract->follows_junk && !(call->neighbour && call->neighbour->is_private) &&
-        (!call->routine || call->routine->is_external ||
-         (call->summary && call->routine->is_global && call->subject->standing == STANDING_SOUND &&
-          !call->summary->is_rough && !is_bound_locally(walk, call->routine)));
-    walk->summary.is_rough |=
-        call->summary ? call->summary->is_rough : call->routine && !call->routine->is_external;
+static bool spoils_registers(const Walk *walk, const Call *call) {
+    if (!walk->contract->follows_junk || (call->neighbour && call->neighbour->is_private))
+        return false;
+    return !call->routine || call->routine->is_external ||
+           (call->summary && call->routine->is_global &&
+            call->subject->standing == STANDING_SOUND && !call->summary->is_rough &&
+            !is_bound_locally(walk, call->routine));
+}
+
+// The caller may know more than is known here of a callee that it chooses, of one that is
+// unanalysed, and of hidden assembly beside it.
+static bool is_familiar(const Walk *walk, const Call *call) {
+    const Routine *callee = call->routine;
+    return call->is_chosen ||
+           (call->summary && (ab_breaks(&call->subject->breaches, CHECK_UNDECIDED, NO_VARIABLE) ||
+                              (callee->is_global && callee->symbol->is_hidden &&
+                               !ab_unwind_range_at(walk->exam->binary, callee->entry))));
+}
+
+// Those that have cells. The others go straight into the summary.
+static VariableSet changed_variables(Walk *walk, const Call *call) {
     const VariableSet *known = call->summary     ? &call->summary->changed
                                : call->neighbour ? &call->neighbour->changed
                                                  : NULL;
-    VariableSet changed = contract->clobbered, at_risk = {0};
+    VariableSet changed = call->contract->clobbered, at_risk = {0};
     if (call->summary && call->subject->standing == STANDING_HELPER)
-        ab_variables_join(&changed, &contract->preserved);
+        ab_variables_join(&changed, &call->contract->preserved);
     for (size_t i = 0; i < AB_COUNT(changed.words); i++) {
         changed.words[i] &= ~walk->contract->reserved.words[i];
         changed.words[i] &= known ? known->words[i] : UINT64_MAX;
@@ -250,16 +265,26 @@ static void clobber(Walk *walk, const Call *call, bool may_not_return) {
     ab_walk_follows(walk, &at_risk);
     if (known)
         ab_forget_flags(walk, 0);
+    return changed;
+}
+
+static void clobber(Walk *walk, const Call *call, bool may_not_return) {
+    const bool spoils = spoils_registers(walk, call), is_doubtful = is_familiar(walk, call);
+    const VariableSet changed = changed_variables(walk, call);
+    walk->summary.is_rough |=
+        call->summary ? call->summary->is_rough : call->routine && !call->routine->is_external;
     EACH_VARIABLE(variable, &changed) {
         Fact *fact = ab_cell(walk, variable);
-        if (spoils && ab_variables_have(&contract->spoiled, variable))
+        const bool may_return_there = (fact->kind == FACT_RETURN || fact->flags & FACT_IS_CHOSEN) &&
+                                      variable != walk->contract->link;
+        if (spoils && ab_variables_have(&call->contract->spoiled, variable))
             *fact = ab_destroyed(walk, variable, JUNK_AFTER_CALL);
         else
             *fact = (Fact){.flags = spoils && !may_not_return ? FACT_IS_UNSET : 0,
                            .origin = walk->instruction->address};
         if (may_not_return)
             fact->flags = FACT_IS_MIXED;
-        if (call->is_chosen && fact->junk)
+        if (is_doubtful && (fact->junk || may_return_there))
             fact->flags |= FACT_IS_CHOSEN;
     }
 }
@@ -512,7 +537,7 @@ void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
         return;
     }
     walk->summary.needs_context |= target.kind == FACT_ENTRY;
-    if (!call.routine && (jump->op == IL_IJMP || target.kind == FACT_ADDRESS)) {
+    if (!call.routine && (jump->op != IL_TAILCALL || target.kind == FACT_ADDRESS)) {
         const char *problem = walk->body->routine->problem;
         ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE, "%s",
                   problem ? problem : "it jumps to a computed address");

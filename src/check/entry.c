@@ -1,17 +1,14 @@
 // The state in which a function starts.
 #include "check/walk.h"
 
-static uint8_t bytes_above(uint32_t size) {
-    return (uint8_t)(size >= 8 ? 0 : ALL_BYTES << size);
-}
-
 // Callers widen what is narrower than an int, whether they must or not, and callees count on it.
 static void receive_piece(Walk *walk, const abide_value *value, const Piece *piece) {
     const bool is_integer = value->kind == ABIDE_KIND_SIGNED ||
                             value->kind == ABIDE_KIND_UNSIGNED || value->kind == ABIDE_KIND_BOOL;
-    const uint8_t junk = is_integer && !value->indirect
-                             ? bytes_above(AB_MAX(AB_MAX(value->size, 4), value->extended_size))
-                             : 0;
+    const uint8_t junk =
+        is_integer && !value->indirect
+            ? (uint8_t)~ab_low_bytes(AB_MAX(AB_MAX(value->size, 4), value->extended_size))
+            : 0;
     State *state = &walk->state;
     if (piece->where == ABIDE_ON_STACK && junk && state->slot_count < MAX_SLOTS / 2) {
         state->slots[state->slot_count++] = (Slot){
@@ -45,7 +42,7 @@ static uint8_t junk_on_entry(const Walk *walk, const Routine *routine, uint32_t 
         (takes_any && ab_variables_have(&contract->arguments, variable)) ||
         (variable == contract->static_chain && may_have_chain(walk, routine)))
         return 0;
-    return takes_any && variable == contract->count ? bytes_above(1) : ALL_BYTES;
+    return takes_any && variable == contract->count ? (uint8_t)~ab_low_bytes(1) : ALL_BYTES;
 }
 
 void ab_enter(Walk *walk, const Routine *routine) {

@@ -45,7 +45,9 @@ static void assign_variable(Walk *walk, uint32_t variable, Fact fact) {
     *cell = fact;
     if (!fact.junk || fact.why < JUNK_AFTER_CALL)
         cell->origin = walk->instruction->address;
-    cell->flags &= (FACT_IS_FETCHED | FACT_IS_CHOSEN | (fact.junk ? FACT_IS_MIXED : 0U)) & 0x3fU;
+    cell->flags &=
+        (FACT_IS_FETCHED | FACT_IS_CHOSEN | (fact.junk ? FACT_IS_MIXED | FACT_IS_TAINTED : 0U)) &
+        0x3fU;
     if (ab_fact_on_stack(fact) && variable != walk->contract->stack_pointer &&
         variable != walk->contract->frame_pointer)
         cell->flags |= FACT_IS_POINTER;
@@ -139,7 +141,7 @@ static Fact chosen(Fact condition, Fact x, Fact y) {
         return condition.offset ? x : y;
     if (x.kind != FACT_UNKNOWN && ab_facts_same_value(x, y))
         return x;
-    if (x.kind == FACT_ADDRESS && y.kind == FACT_ADDRESS)
+    if ((x.kind == FACT_ADDRESS && y.kind == FACT_ADDRESS) || x.flags & y.flags & FACT_IS_CHOSEN)
         return (Fact){.flags = FACT_IS_CHOSEN};
     return with_zeros(AB_MIN(ab_fact_zeros(x), ab_fact_zeros(y)));
 }
@@ -256,10 +258,15 @@ __attribute__((noinline)) static void evaluate_opaque(Walk *walk, const IlInstr 
         return;
     }
     const IlRefs writes = ab_il_results(function, instr);
-    ab_use_opaquely(walk, instr);
+    const Fact *taint = ab_use_opaquely(walk, instr);
     const Fact loaded =
         instr->flags ? access_opaquely(walk, instr, ab_il_uses(function, instr)) : (Fact){0};
-    const Fact written = {.flags = instr->flags & IL_READS_MEMORY ? FACT_IS_FETCHED : 0};
+    Fact written = {.flags = instr->flags & IL_READS_MEMORY ? FACT_IS_FETCHED : 0};
+    if (taint) {
+        written = *taint;
+        written.kind = FACT_UNKNOWN;
+        written.flags |= FACT_IS_TAINTED;
+    }
     const IlRef direction = ab_il_global_ref(walk->contract->direction);
     for (uint32_t i = 0; i < writes.count; i++)
         assign(walk, writes.items[i],

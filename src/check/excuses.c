@@ -131,8 +131,9 @@ static const char *excuse_for(const Examination *exam, const Routine *routine,
         return "it has a convention of its own, for which its callers in this archive allow";
     if (!routine->symbol && !routine->is_called && !subject->is_stored &&
         !subject->is_vouched_for && !ab_unwind_range_at(exam->binary, routine->entry) &&
-        ab_breaks(breaches, CHECK_STACK_BALANCE, NO_VARIABLE))
-        return "nothing names it and it works in a frame that it has not made, as a label does";
+        (reads_on_entry || ab_breaks(breaches, CHECK_STACK_BALANCE, NO_VARIABLE)))
+        return "nothing names it, and it takes over other code's frame or registers as a label "
+               "does";
     return NULL;
 }
 

@@ -109,11 +109,12 @@ static void judge_result(Walk *walk, Queue queue) {
     const abide_value *result = walk->placement ? &walk->placement->result : NULL;
     if (result && result->piece_count == 0)
         return;
-    if (fact.junk & 1 && fact.source != variable && fact.why != JUNK_UPPER_BITS)
+    if (fact.junk & 1 && (fact.source != variable || fact.flags & FACT_IS_TAINTED) &&
+        fact.why != JUNK_UPPER_BITS)
         ab_use(walk, fact, 1);
-    else if (result && result->size == 8 && fact.why == JUNK_UPPER_BITS &&
+    else if (result && fact.why == JUNK_UPPER_BITS &&
              ab_contract_variable(walk->contract, result->pieces[0].reg) == variable)
-        ab_use(walk, fact, ALL_BYTES);
+        ab_use(walk, fact, ab_low_bytes(result->pieces[0].size));
 }
 
 // Code that only jumps returns by taking down the frame that all of it shares, which another

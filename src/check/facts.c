@@ -31,15 +31,19 @@ static bool destroys(Fact destroyed, Fact kept) {
            !((destroyed.flags | kept.flags) & FACT_IS_MIXED);
 }
 
+static bool lasts(Fact fact) {
+    return fact.junk && (fact.why == JUNK_UPPER_BITS || fact.flags & FACT_IS_TAINTED);
+}
+
 // A compiler leaves junk in a variable on the paths that will not use it. So bytes stay junk only
 // if they are on every path, or if what the other path relies on is just what this one has lost.
 static Fact merge_facts(Fact a, Fact b, uint32_t variable) {
     const uint8_t flags = a.flags | b.flags;
     Fact merged = a;
-    if (destroys(b, a) || (b.junk && b.why == JUNK_UPPER_BITS && !a.junk) ||
+    if (destroys(b, a) || (lasts(b) && (!a.junk || (b.flags & ~a.flags & FACT_IS_TAINTED))) ||
         (b.kind == FACT_RAISED && a.kind != FACT_RAISED))
         merged = b;
-    const bool keeps_junk = destroys(a, b) || destroys(b, a) || merged.why == JUNK_UPPER_BITS;
+    const bool keeps_junk = destroys(a, b) || destroys(b, a) || lasts(merged);
     merged.junk = keeps_junk ? merged.junk : a.junk & b.junk;
     merged.flags = (flags | (a.origin != b.origin && !keeps_junk ? FACT_IS_MIXED : 0U)) & 0x3fU;
     if (ab_facts_same_value(a, b) || merged.kind == FACT_RAISED) {

@@ -35,11 +35,18 @@ enum {
     FACT_IS_MIXED = 1 << 0,   // paths bring values of different origins
     FACT_IS_UNSET = 1 << 1,   // the function has not written it since its entry or a call
     FACT_IS_FETCHED = 1 << 2, // from memory that is not followed
-    FACT_IS_CHOSEN = 1 << 3,  // among several addresses; or junk, after a call to such a one
+    FACT_IS_CHOSEN =
+        1 << 3, // among several addresses; or junk after a call that may have left something
     FACT_IS_POINTER = 1 << 4, // a stack address that comes from an ordinary register
+    FACT_IS_TAINTED = 1 << 5, // junk that vector arithmetic has gone into
 };
 
 enum { ALL_BYTES = 0xff };
+
+// As a mask of junk.
+static inline uint8_t ab_low_bytes(uint32_t size) {
+    return (uint8_t)(size >= 8 ? ALL_BYTES : (1U << size) - 1);
+}
 
 typedef struct Fact {
     uint8_t kind;      // a FactKind

@@ -26,9 +26,8 @@ void ab_use(Walk *walk, Fact fact, uint8_t bytes) {
         return;
     }
     if (fact.flags & FACT_IS_CHOSEN) {
-        ab_breach(
-            walk, CHECK_UNDECIDED, NO_VARIABLE,
-            "it counts on more than the convention says of a callee that it chooses from a table");
+        ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE,
+                  "it counts on more of a callee than the convention says");
         return;
     }
     const bool is_system = fact.why == JUNK_AFTER_SYSTEM_CALL;
@@ -69,10 +68,20 @@ static uint8_t bytes_kept_by(uint64_t mask, uint8_t width) {
     return kept;
 }
 
-// The bytes that are wholly junk after a shift by a known count.
-static uint8_t shifted(IlOp op, uint8_t junk, uint32_t count) {
+// The bytes that are wholly junk after a shift by a known count. The upper half of an argument
+// spoils every byte that it comes down into.
+static uint8_t shifted(IlOp op, uint8_t junk, Junk why, uint32_t count) {
     const uint32_t least = count / 8, most = (count + 7) / 8;
-    return (uint8_t)(op == IL_SHL ? junk << least & junk << most : junk >> least & junk >> most);
+    if (op == IL_SHL)
+        return (uint8_t)(junk << least & junk << most);
+    return (uint8_t)(why == JUNK_UPPER_BITS ? junk >> least | junk >> most
+                                            : junk >> least & junk >> most);
+}
+
+// Of a narrow argument. After a shift, that is in the fact's `offset`.
+static int32_t lowest_junk_bit(Fact fact) {
+    return fact.kind == FACT_UNKNOWN && fact.offset ? fact.offset
+                                                    : __builtin_ctz(fact.junk | 1U << 7) * 8;
 }
 
 // The junk in the result of an operation that only moves bytes, or -1 for any other.
@@ -85,17 +94,18 @@ static int32_t moved_junk(const IlInstr *instr, const Fact operands[3]) {
     case IL_COPY:
     case IL_CAST: return first;
     case IL_SELECT: return operands[1].junk & operands[2].junk & width;
-    case IL_AND: return has_number ? first & bytes_kept_by(number, width) : -1;
+    case IL_AND:
+        if (has_number && operands[is_swapped].why == JUNK_UPPER_BITS &&
+            number >> lowest_junk_bit(operands[is_swapped]) == 0)
+            return 0;
+        return has_number ? first & bytes_kept_by(number, width) : -1;
     // Valgrind's requests are marked by rotations of a register that may hold nothing.
     case IL_ROTL:
     case IL_ROTR: return has_number && first == width ? first : -1;
     case IL_SHR:
     case IL_SAR:
-        // The upper half of an argument comes down into the lower by any count.
-        if (operands[0].why == JUNK_UPPER_BITS)
-            return -1;
-        __attribute__((fallthrough));
-    case IL_SHL: return has_number ? shifted(instr->op, first, number % 64) & width : -1;
+    case IL_SHL:
+        return has_number ? shifted(instr->op, first, operands[0].why, number % 64) & width : -1;
     default: return ab_il_extends(instr->op) ? first & ((1 << ab_il_ops[instr->op].bytes) - 1) : -1;
     }
 }
@@ -146,10 +156,14 @@ void ab_pass_junk(Walk *walk, const IlInstr *instr, const Fact operands[3], Fact
             ab_use(walk, from, junk);
         return;
     }
+    if (from.why == JUNK_UPPER_BITS && (instr->op == IL_SHR || instr->op == IL_SAR))
+        result->offset = AB_MAX(lowest_junk_bit(from) - (operands[1].offset & 63), 0);
+    else if (from.why == JUNK_UPPER_BITS && ab_il_extends(instr->op) && from.kind == FACT_UNKNOWN)
+        result->offset = from.offset;
     result->why = from.why;
     result->source = from.source;
     result->origin = from.origin;
-    result->flags = from.flags & (FACT_IS_MIXED | FACT_IS_CHOSEN);
+    result->flags = from.flags & (FACT_IS_MIXED | FACT_IS_CHOSEN | FACT_IS_TAINTED);
 }
 
 // Shuffles and conversions often name a vector of which they need nothing. Arithmetic does not.
@@ -170,17 +184,39 @@ static bool is_masked(const Walk *walk, IlRefs reads) {
     return false;
 }
 
-void ab_use_opaquely(Walk *walk, const IlInstr *instr) {
+static bool writes_only_vectors(const Walk *walk, const IlInstr *instr) {
+    const IlRefs writes = ab_il_results(walk->body->function, instr);
+    for (uint32_t i = 0; i < writes.count; i++)
+        if (!ab_il_is_global(writes.items[i]) ||
+            !ab_variable_is_of(walk->contract, ab_il_index(writes.items[i]), CLASS_FLOAT))
+            return false;
+    return !(instr->flags & IL_WRITES_MEMORY);
+}
+
+// Vector code computes more than it needs, so what an entry point computes from a register that it
+// has not set is only tainted, and counts once it goes anywhere. Elsewhere a use shows that the
+// routine is a helper.
+const Fact *ab_use_opaquely(Walk *walk, const IlInstr *instr) {
     const IlFunction *function = walk->body->function;
     const IlRefs reads = ab_il_uses(function, instr), writes = ab_il_results(function, instr);
+    const Fact *taint = NULL;
     for (uint32_t i = 0; i < reads.count; i++) {
-        const IlRef read = reads.items[i];
-        if (!ab_il_is_global(read) || ab_cell(walk, ab_il_index(read))->junk != ALL_BYTES)
+        const uint32_t variable = ab_il_index(reads.items[i]);
+        const Fact *fact = ab_il_is_global(reads.items[i]) ? ab_cell(walk, variable) : NULL;
+        if (!fact || fact->junk != ALL_BYTES)
             continue;
-        if (ab_variable_is_of(walk->contract, ab_il_index(read), CLASS_INTEGER)
-                ? !ab_refs_include(writes, read)
-                : is_arithmetic(function->opaque_names.items[instr->detail]) &&
-                      !is_masked(walk, reads))
-            ab_use(walk, ab_fact_of(walk, read), ALL_BYTES);
+        if (ab_variable_is_of(walk->contract, variable, CLASS_INTEGER)) {
+            if (!ab_refs_include(writes, reads.items[i]))
+                ab_use(walk, *fact, ALL_BYTES);
+        } else if (fact->flags & FACT_IS_TAINTED ||
+                   (is_arithmetic(function->opaque_names.items[instr->detail]) &&
+                    !is_masked(walk, reads))) {
+            if (walk->is_entry_point && fact->why == JUNK_ON_ENTRY &&
+                writes_only_vectors(walk, instr))
+                taint = taint ? taint : fact;
+            else
+                ab_use(walk, *fact, ALL_BYTES);
+        }
     }
+    return taint;
 }

@@ -68,11 +68,16 @@ static bool holds_stack_pointer(const State *state, uint32_t base) {
     return false;
 }
 
+static bool is_in_table(const Walk *walk, Fact address) {
+    return address.kind == FACT_INDEXED ||
+           (address.kind == FACT_ADDRESS &&
+            address.source - walk->code->address < walk->code->size);
+}
+
 Fact ab_load_fact(Walk *walk, Fact address, uint32_t size) {
     ab_use(walk, address, ALL_BYTES);
     if (!ab_fact_on_stack(address))
-        return (Fact){.flags =
-                          FACT_IS_FETCHED | (address.kind == FACT_INDEXED ? FACT_IS_CHOSEN : 0)};
+        return (Fact){.flags = FACT_IS_FETCHED | (is_in_table(walk, address) ? FACT_IS_CHOSEN : 0)};
     if (is_below(address, ab_stack_pointer(walk), 0))
         note_access(walk, address, false);
     Slot *slot = ab_slot_at(&walk->state, address.source, address.offset);
@@ -161,7 +166,7 @@ static void store_elsewhere(Walk *walk, uint32_t size, Fact value) {
         ab_variables_add(&walk->put_away, value.source);
     walk->summary.saves_context |=
         value.kind == FACT_ENTRY && ab_variables_have(&walk->contract->preserved, value.source);
-    const uint8_t bytes = (uint8_t)(size >= 8 ? ALL_BYTES : (1U << size) - 1);
+    const uint8_t bytes = ab_low_bytes(size);
     if (((value.junk & bytes) == bytes || value.why == JUNK_UPPER_BITS) &&
         !is_saved_register(walk, value))
         ab_use(walk, value, bytes);
@@ -195,6 +200,8 @@ void ab_store_fact(Walk *walk, Fact address, uint32_t size, Fact value) {
         store_elsewhere(walk, size, value);
         return;
     }
+    if (value.flags & FACT_IS_TAINTED)
+        ab_use(walk, value, ALL_BYTES);
     if (seems_to_overrun(walk, address, size, value))
         return;
     const Fact stack = ab_stack_pointer(walk);

@@ -194,8 +194,8 @@ static bool is_outermost(const Walk *walk, const FrameRow *row) {
 }
 
 // Windows' rows leave epilogues out, and where calls push nothing, compilers may describe a
-// prologue only at its end and an epilogue not at all. Such rows are held to the body, and to where
-// they start.
+// prologue only at its start or end, and an epilogue not at all. Such rows are held to the body,
+// and to where they start.
 void ab_judge_unwind_row(Walk *walk) {
     const MachineInstruction *instruction = walk->instruction;
     const FrameRow *row = row_at(walk, instruction->address);
@@ -204,8 +204,8 @@ void ab_judge_unwind_row(Walk *walk) {
         return;
     const bool is_exact = walk->contract->pushed && !walk->rows.omits_epilogues;
     const bool is_milestone =
-        row->start == instruction->address || instruction->flow == FLOW_CALL ||
-        instruction->flow == FLOW_INDIRECT_CALL ||
+        (row->start == instruction->address && row->start != walk->body->routine->entry) ||
+        instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL ||
         (instruction->flow == FLOW_JUMP && instruction->marks & MARK_CONDITIONAL);
     const Breaches *known = walk->breaches;
     if (!(is_exact || is_milestone) ||

@@ -172,15 +172,25 @@ static void branch(Solver *solver, uint32_t block, const IlInstr *jump) {
     go(solver, block, at_limit == 0);
 }
 
+// A return through another register than the link may be a jump to an address that it was given.
+static bool returns_elsewhere(const Walk *walk, const IlInstr *ret) {
+    const IlRef operand = ab_il_uses(walk->body->function, ret).items[0];
+    const Fact target = ab_fact_of(walk, operand);
+    return ab_il_is_global(operand) && ab_il_index(operand) != walk->contract->link &&
+           (target.kind == FACT_ENTRY || target.kind == FACT_ADDRESS ||
+            target.flags & FACT_IS_CHOSEN);
+}
+
 static void end_block(Solver *solver, uint32_t block, const IlInstr *last) {
     Walk *walk = solver->walk;
     const IlFunction *function = solver->body->function;
     const Nodes successors = ab_cfg_successors(&solver->body->cfg, block);
     if (last->op == IL_JNZ) {
         branch(solver, block, last);
-    } else if (last->op == IL_RET) {
+    } else if (last->op == IL_RET && !returns_elsewhere(walk, last)) {
         ab_leave(walk, ab_fact_of(walk, function->operands.items[last->first]), EXIT_RETURN);
-    } else if (last->op == IL_TAILCALL || (last->op == IL_IJMP && successors.count == 0)) {
+    } else if (last->op == IL_RET || last->op == IL_TAILCALL ||
+               (last->op == IL_IJMP && successors.count == 0)) {
         ab_follow_jump_out(walk, last);
     } else {
         for (uint32_t i = 0; i < successors.count; i++)
@@ -415,8 +425,13 @@ static void rule_out_paths(const Walk *start, Body *body, Breaches *breaches, Su
 Breaches ab_walk_routine(Examination *exam, uint32_t routine, const Contract *contract,
                          Summary *summary) {
     Subject *subject = &exam->subjects[routine];
-    Walk start = {exam, exam->scratch, subject, contract,
-                  .placement = contract == subject->contract ? subject->placement : NULL};
+    Walk start = {exam,
+                  exam->scratch,
+                  subject,
+                  contract,
+                  .placement = contract == subject->contract ? subject->placement : NULL,
+                  .code = ab_section_at(exam->binary, ab_routine_of(exam, routine)->entry),
+                  .is_entry_point = ab_is_entry_point(ab_routine_of(exam, routine), subject)};
     forget_old_helpers(exam);
     Body *body = new_body(exam, exam->scratch, routine);
     Walk walk = start;

@@ -51,6 +51,8 @@ typedef struct Walk {
     Subject *subject;
     const Contract *contract;
     const Placement *placement; // or NULL
+    const BinarySection *code;  // holds the entry
+    bool is_entry_point;
     Summary summary;
     const TestGroup *tests; // of the routine itself, or NULL
 
@@ -163,7 +165,9 @@ void ab_use(Walk *walk, Fact fact, uint8_t bytes);
 
 // Gives `result` the junk that an operation passes on, or finds that the operation uses it.
 void ab_pass_junk(Walk *walk, const IlInstr *instr, const Fact operands[3], Fact *result);
-void ab_use_opaquely(Walk *walk, const IlInstr *instr);
+
+// Returns the junk that taints the results, or NULL.
+const Fact *ab_use_opaquely(Walk *walk, const IlInstr *instr);
 
 // What is in `variable` after a call or a system call has destroyed it.
 Fact ab_destroyed(const Walk *walk, uint32_t variable, Junk why);
