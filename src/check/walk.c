@@ -8,16 +8,15 @@ enum { MAX_KEPT_INSTRS = 1 << 15 };
 enum { MAX_ARRIVALS = 4, STEPS_PER_INSTR = 200, STEPS_FOR_HELPERS = 4 << 20 };
 
 Breach *ab_breach(Walk *walk, CheckRule rule, uint32_t variable, const char *format, ...) {
-    Buffer message = {.arena = walk->arena};
     va_list arguments;
     va_start(arguments, format);
-    ab_append_vformat(&message, format, arguments);
+    const char *message = ab_vformat(walk->arena, format, arguments);
     va_end(arguments);
     const Address here = walk->instruction->address;
     AB_PUSH(walk->arena, walk->breaches,
             (Breach){rule, rule == CHECK_MMX_STATE || rule == CHECK_AVX_STATE,
                      .variable = (uint16_t)variable, .at = here, .seen_at = here,
-                     .message = ab_buffer_string(&message)});
+                     .message = message});
     return &walk->breaches->items[walk->breaches->count - 1];
 }
 

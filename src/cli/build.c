@@ -8,15 +8,7 @@
 #include "lower/compile.h"
 
 typedef enum Emit { EMIT_OBJECT, EMIT_EXECUTABLE, EMIT_ASM, EMIT_REGISTERS } Emit;
-
-static Emit emit_named(const Command *command, const char *name) {
-    static const char *const names[] = {"object", "executable", "asm", "registers"};
-    for (size_t i = 0; i < AB_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return (Emit)i;
-    cli_fail_usage(command, "cannot emit '%s'; there are object, executable, asm and registers",
-                   name);
-}
+static const char *const emit_names[] = {"object", "executable", "asm", "registers"};
 
 static Text build_il(const Command *command, const char *path, const Convention *convention,
                      Emit emit) {
@@ -59,7 +51,7 @@ static int run(Command *command) {
     const Words files = cli_parse(command, options);
     if (files.count != 1)
         cli_fail_usage(command, "give one file to compile, or - for standard input");
-    const Emit emit = emitted ? emit_named(command, emitted) : EMIT_OBJECT;
+    const Emit emit = (Emit)cli_form_to_emit(command, emitted, emit_names, AB_COUNT(emit_names));
     const bool is_text = emit == EMIT_ASM || emit == EMIT_REGISTERS;
     if (!output && !is_text)
         cli_fail_usage(command, "-o must name the output");

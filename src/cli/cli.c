@@ -78,6 +78,18 @@ Words cli_parse(Command *command, const Option *options) {
     return cli_parse_leading(command, options, UINT32_MAX);
 }
 
+size_t cli_form_to_emit(const Command *command, const char *given, const char *const *forms,
+                        size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!given || strcmp(given, forms[i]) == 0)
+            return i;
+    Buffer list = {.arena = command->arena};
+    for (size_t i = 0; i + 1 < count; i++)
+        ab_append_format(&list, "%s%s", i ? ", " : "", forms[i]);
+    cli_fail_usage(command, "cannot emit '%s'; there are %s and %s", given, ab_buffer_string(&list),
+                   forms[count - 1]);
+}
+
 const Convention *cli_convention(const Command *command, const char *name) {
     return ab_convention_get(command->context, name ? name : "host");
 }

@@ -49,6 +49,10 @@ Words cli_parse_leading(Command *command, const Option *options, uint32_t own_co
 // A wrong call: status 2, with the verb's usage.
 _Noreturn void cli_fail_usage(const Command *command, const char *format, ...) AB_PRINTF(2, 3);
 
+// The index in `forms` of the value of --emit. If that is NULL, the first is meant.
+size_t cli_form_to_emit(const Command *command, const char *given, const char *const *forms,
+                        size_t count);
+
 // `name` may be NULL, for the host's. The context owns the result.
 const Convention *cli_convention(const Command *command, const char *name);
 

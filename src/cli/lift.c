@@ -10,6 +10,7 @@
 #include <stdio.h>
 
 typedef enum Emit { EMIT_SIGNATURES, EMIT_PARAMETERS, EMIT_REGISTERS, EMIT_BOOGIE } Emit;
+static const char *const emit_names[] = {"signatures", "parameters", "registers", "boogie"};
 
 typedef struct Job {
     Command *command;
@@ -22,15 +23,6 @@ typedef struct Job {
     bool no_parameter_form;
     Report report;
 } Job;
-
-static Emit emit_named(const Command *command, const char *name) {
-    static const char *const names[] = {"signatures", "parameters", "registers", "boogie"};
-    for (size_t i = 0; i < AB_COUNT(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return (Emit)i;
-    cli_fail_usage(
-        command, "cannot emit '%s'; there are signatures, parameters, registers and boogie", name);
-}
 
 static void write_to_buffer(void *buffer, Text text) {
     ab_append(buffer, text.start, text.length);
@@ -171,7 +163,7 @@ static int run(Command *command) {
     if (files.count != 1)
         cli_fail_usage(command, "give one file to lift, or - for IL on standard input");
     job.path = files.items[0];
-    job.emit = emitted ? emit_named(command, emitted) : EMIT_SIGNATURES;
+    job.emit = (Emit)cli_form_to_emit(command, emitted, emit_names, AB_COUNT(emit_names));
     if (job.report.is_json && job.emit != EMIT_SIGNATURES)
         cli_fail_usage(command, "--json is for signatures");
     if (job.no_parameter_form && job.emit == EMIT_PARAMETERS)

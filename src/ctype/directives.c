@@ -43,7 +43,7 @@ static void read_pack(Scope *scope, Lexer *lexer) {
         scope->pack = 0;
     if (!ab_lex_is(lexer, ")")) {
         const uint64_t pack = ab_lex_unsigned(lexer);
-        if (pack > 16 || (pack & (pack - 1)))
+        if (pack > 16 || (pack && !ab_is_power_of_two(pack)))
             ab_fail_at(at, "#pragma pack takes 1, 2, 4, 8 or 16");
         scope->pack = (uint32_t)pack;
     }
@@ -64,19 +64,20 @@ static void read_pragma(Scope *scope, Lexer *lexer) {
 static const char *end_of_line(const char *at) {
     for (bool quoted = false;; at++) {
         at += strcspn(at, "\r\n\\/\"");
-        if (*at == '\\' && at[1])
+        if (*at == '\\' && at[1]) {
             at += at[1] == '\r' && at[2] == '\n' ? 2 : 1;
-        else if (*at == '"')
+        } else if (*at == '"') {
             quoted = !quoted;
-        else if (*at == '/' && at[1] == '/' && !quoted)
+        } else if (!quoted && ab_has_prefix(at, "//")) {
             return at + strcspn(at, "\r\n");
-        else if (*at == '/' && at[1] == '*' && !quoted) {
+        } else if (!quoted && ab_has_prefix(at, "/*")) {
             const char *close = strstr(at + 2, "*/");
             if (!close)
                 return at;
             at = close + 1;
-        } else if (*at != '/' && *at != '\\')
+        } else if (*at != '/' && *at != '\\') {
             return at;
+        }
     }
 }
 

@@ -54,9 +54,8 @@ static uint64_t place_plain(Layout *layout, const Member *member, uint32_t type_
 // that this gives it, or 0.
 static uint32_t whole_integer_align(const Layout *layout, const Member *member) {
     const uint32_t width = member->bit_width;
-    const uint64_t start =
-        layout->next -
-        (layout->unit_size && !layout->record->is_union ? layout->unit_bits_left : 0);
+    const bool is_in_unit = layout->unit_size && !layout->record->is_union;
+    const uint64_t start = layout->next - (is_in_unit ? layout->unit_bits_left : 0);
     if (width < 8 || !ab_is_power_of_two(width) || start % width || is_packed(layout, member))
         return 0;
     return width == 64 && !member->align ? layout->model->wide_align : width / 8;
@@ -146,8 +145,7 @@ static Holder holder_of(const Type *type) {
     return holder;
 }
 
-// i386 aligns doubles and long longs to 4 bytes, and gcc does so with a record that it holds as
-// one.
+// i386 aligns doubles and long longs to 4 bytes, and gcc does the same to a record held as one.
 static bool is_aligned_as_wide_scalar(const Layout *layout, const Type *type) {
     return layout->model->wide_align == 4 && type->align > 4 && type->size <= 16 &&
            !type->required_align && type->weight <= MAX_HELD_WEIGHT &&
@@ -275,18 +273,22 @@ static uint32_t align_required_by(const Layout *layout, const Member *member) {
     return AB_MAX(of_type, is_heeded ? member->align : 0);
 }
 
+// Returns its first bit.
+static uint64_t place_member(Layout *layout, const Member *member) {
+    if (layout->rules != BIT_FIELDS_MICROSOFT)
+        return place_gcc(layout, member);
+    return has_microsoft_layout(layout) ? place_microsoft(layout, member)
+                                        : place_ms_struct(layout, member);
+}
+
 // Returns the size in bytes, without padding at the end.
 static uint64_t place_members(Layout *layout, Member *members) {
-    const bool microsoft = has_microsoft_layout(layout);
     uint64_t end = 0;
     for (size_t i = 0; i < layout->record->count; i++) {
         Member *member = &members[i];
         if (layout->record->is_union)
             layout->next = 0;
-        const uint64_t start = microsoft ? place_microsoft(layout, member)
-                               : layout->rules == BIT_FIELDS_MICROSOFT
-                                   ? place_ms_struct(layout, member)
-                                   : place_gcc(layout, member);
+        const uint64_t start = place_member(layout, member);
         member->offset = (uint32_t)(start / 8);
         member->bit_offset = start % 8;
         end = AB_MAX(end, layout->next);

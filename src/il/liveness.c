@@ -53,6 +53,37 @@ static Mentions find_mentions(Arena *arena, const IlFunction *function, const Cf
     return mentions;
 }
 
+// The walk for one temporary after another.
+typedef struct Walk {
+    Arena *arena;
+    const Cfg *cfg;
+    // For each block, the last temporary that it was found to define, and to have live on entry.
+    uint32_t *defines;
+    uint32_t *has;
+    Pairs live; // of a block and a temporary; also the queue
+} Walk;
+
+static void make_live(Walk *walk, uint32_t temp, uint32_t block) {
+    if (walk->has[block] == temp)
+        return;
+    walk->has[block] = temp;
+    AB_PUSH(walk->arena, &walk->live, (CfgEdge){block, temp});
+}
+
+static void walk_back(Walk *walk, uint32_t temp, Nodes defining, Nodes using) {
+    for (uint32_t i = 0; i < defining.count; i++)
+        walk->defines[defining.items[i]] = temp;
+    const uint32_t first = walk->live.count;
+    for (uint32_t i = 0; i < using.count; i++)
+        make_live(walk, temp, using.items[i]);
+    for (uint32_t next = first; next < walk->live.count; next++) {
+        const Nodes before = ab_cfg_predecessors(walk->cfg, walk->live.items[next].from);
+        for (uint32_t i = 0; i < before.count; i++)
+            if (walk->defines[before.items[i]] != temp)
+                make_live(walk, temp, before.items[i]);
+    }
+}
+
 Nodes *ab_il_live_in(Arena *arena, const IlFunction *function, const Cfg *cfg) {
     const uint32_t temp_count = function->temps.count;
     const Mentions mentions = find_mentions(arena, function, cfg);
@@ -60,28 +91,12 @@ Nodes *ab_il_live_in(Arena *arena, const IlFunction *function, const Cfg *cfg) {
         ab_adjacency_of(arena, temp_count, mentions.definitions.items, mentions.definitions.count);
     const Adjacency uses = ab_adjacency_of(arena, temp_count, mentions.exposed_uses.items,
                                            mentions.exposed_uses.count);
-    // Each says of a block for which temporary that last held.
-    uint32_t *defines = ab_node_array(arena, cfg->count), *has = ab_node_array(arena, cfg->count);
-    Pairs live = {0}; // of a block and a temporary; also the queue of the walk
-    for (uint32_t temp = 1; temp < temp_count; temp++) {
-        const Nodes defining = ab_cfg_neighbours(&definitions, temp);
-        for (uint32_t i = 0; i < defining.count; i++)
-            defines[defining.items[i]] = temp;
-        Nodes blocks = ab_cfg_neighbours(&uses, temp);
-        for (uint32_t first = live.count, next = first;; next++) {
-            for (uint32_t i = 0; i < blocks.count; i++) {
-                const uint32_t block = blocks.items[i];
-                if (has[block] != temp && (next == first || defines[block] != temp)) {
-                    has[block] = temp;
-                    AB_PUSH(arena, &live, (CfgEdge){block, temp});
-                }
-            }
-            if (next == live.count)
-                break;
-            blocks = ab_cfg_predecessors(cfg, live.items[next].from);
-        }
-    }
-    const Adjacency by_block = ab_adjacency_of(arena, cfg->count, live.items, live.count);
+    Walk walk = {arena, cfg, .defines = ab_node_array(arena, cfg->count),
+                 .has = ab_node_array(arena, cfg->count)};
+    for (uint32_t temp = 1; temp < temp_count; temp++)
+        walk_back(&walk, temp, ab_cfg_neighbours(&definitions, temp),
+                  ab_cfg_neighbours(&uses, temp));
+    const Adjacency by_block = ab_adjacency_of(arena, cfg->count, walk.live.items, walk.live.count);
     Nodes *live_in = AB_NEW_ARRAY(arena, Nodes, cfg->count);
     for (uint32_t block = 0; block < cfg->count; block++)
         live_in[block] = ab_cfg_neighbours(&by_block, block);

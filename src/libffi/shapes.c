@@ -33,6 +33,32 @@ static inline void put(Key *key, uint64_t value, uint32_t bits) {
     key->word = key->word << bits | value;
 }
 
+static bool put_aggregate(Key *key, ffi_type *type, uint32_t depth);
+
+// The rest of a complex or a vector type.
+static bool put_element(Key *key, const ffi_type *type, uint32_t depth) {
+    const ffi_type *element = type->elements ? type->elements[0] : NULL;
+    if (!element || !ab_ffi_is_scalar(element) || element->type == FFI_TYPE_VOID)
+        return false;
+    put(key, type->size, 32);
+    put(key, element->type, 8);
+    return type->type == FFI_TYPE_COMPLEX || depth > 0 || type->size <= ab_ffi_host.max_vector_size;
+}
+
+// The rest of a structure that is small enough for its members to matter.
+static bool put_members(Key *key, const ffi_type *type, uint32_t depth) {
+    put(key, type->size, 8);
+    for (ffi_type **each = type->elements; each && *each; each++) {
+        if (ab_ffi_is_scalar(*each))
+            put(key, (uint64_t)(*each)->type << 8 | AB_MIN((*each)->alignment, 0xff), 16);
+        else if (!put_aggregate(key, *each, depth + 1))
+            return false;
+    }
+    put(key, KEY_END, 8);
+    return true;
+}
+
+// False for a type that is not valid.
 static bool put_aggregate(Key *key, ffi_type *type, uint32_t depth) {
     // An array of no elements comes as an empty structure, inside one whose size is given.
     const bool may_be_empty = depth > 0 && type->type == FFI_TYPE_STRUCT;
@@ -43,23 +69,12 @@ static bool put_aggregate(Key *key, ffi_type *type, uint32_t depth) {
         return false;
     const bool is_large = type->type == FFI_TYPE_STRUCT && type->size > MAX_CLASSIFIED_SIZE;
     put(key, (uint64_t)(is_large ? KEY_LARGE : type->type) << 16 | type->alignment, 24);
-    put(key, type->size, type->type == FFI_TYPE_STRUCT && !is_large ? 8 : 32);
-    if (type->type != FFI_TYPE_STRUCT) {
-        const ffi_type *element = type->elements ? type->elements[0] : NULL;
-        if (!element || !ab_ffi_is_scalar(element) || element->type == FFI_TYPE_VOID)
-            return false;
-        put(key, element->type, 8);
-        return type->type == FFI_TYPE_COMPLEX || depth > 0 ||
-               type->size <= ab_ffi_host.max_vector_size;
+    if (is_large) {
+        put(key, type->size, 32);
+        return true;
     }
-    for (ffi_type **each = is_large ? NULL : type->elements; each && *each; each++) {
-        if (ab_ffi_is_scalar(*each))
-            put(key, (uint64_t)(*each)->type << 8 | AB_MIN((*each)->alignment, 0xff), 16);
-        else if (!put_aggregate(key, *each, depth + 1))
-            return false;
-    }
-    put(key, KEY_END, 8);
-    return true;
+    return type->type == FFI_TYPE_STRUCT ? put_members(key, type, depth)
+                                         : put_element(key, type, depth);
 }
 
 static inline bool put_type(Key *key, ffi_type *type) {

@@ -195,6 +195,8 @@ static Code add(CodeSpace *space, const Sink *code, const Sink *unwind, Sink *co
     return append(space->open, code, unwind, tag);
 }
 
+// ---- Plans, where there is no executable memory ----
+
 static uint32_t run_plan(const Entrance *entrance, Machine *machine, char *stack) {
     return ab_interpret(entrance->data, machine, stack);
 }
@@ -212,9 +214,37 @@ static Code install_plan(CodeSpace *space, const Plan *recorded, const void *tag
     return (Code){entry, (Region *)ab_entrance_of(entry)};
 }
 
+// A plan's "region" is its entrance.
+static bool stands_for_plan(const Region *region) {
+    return (uintptr_t)region - (uintptr_t)ab_fixed_entrances < sizeof ab_fixed_entrances;
+}
+
 static void release_plan(Entrance *entrance) {
     free(entrance->data);
     ab_entrance_close(entrance);
+}
+
+// ---- Either ----
+
+// For the whole length of the code.
+static Sink unwind_program_of(const Sink *code) {
+    Sink unwind = ab_sink_new(code->arena, code->emitter);
+    const uint32_t described =
+        ab_unwind_program(&unwind, code->unwind.items, code->unwind.count, 0);
+    ab_unwind_advance(&unwind, code->count - described);
+    return unwind;
+}
+
+static bool has_same_bytes(const RecentCode *recent, const Sink *code, uint32_t hash) {
+    return recent->code.entry && recent->hash == hash && recent->size == code->count &&
+           memcmp(recent->code.entry, code->items, code->count) == 0;
+}
+
+static _Noreturn void fail_to_map(CodeSpace *space, int error) {
+    if (error == EPERM || error == EACCES || error == ENOSYS)
+        space->is_refused = true;
+    ab_fail_as(FAULT_SYSTEM, "cannot get executable memory: %s",
+               error == ENOMEM ? "out of memory" : strerror(error));
 }
 
 Code ab_code_install(CodeSpace *space, const Sink *sink, const void *tag) {
@@ -223,35 +253,30 @@ Code ab_code_install(CodeSpace *space, const Sink *sink, const void *tag) {
     const char *missing = sink->features ? sink->emitter->missing_feature(sink->features) : NULL;
     if (missing)
         ab_fail("this signature needs %s, which this processor does not have", missing);
-    Sink unwind = ab_sink_new(sink->arena, sink->emitter), common = unwind;
-    const uint32_t described =
-        ab_unwind_program(&unwind, sink->unwind.items, sink->unwind.count, 0);
-    ab_unwind_advance(&unwind, sink->count - described);
+    const Sink unwind = unwind_program_of(sink);
+    Sink common = ab_sink_new(sink->arena, sink->emitter);
     ab_sink_reserve(&common, COMMON_ENTRY_ROOM);
     const uint32_t hash = ab_text_hash((Text){(const char *)sink->items, sink->count});
-    RecentCode unshared = {0}, *recent = tag ? &unshared : &space->recent[hash % RECENT_CODES];
+    RecentCode unshared = {0}; // code with a tag of its own is neither found nor remembered
+    RecentCode *recent = tag ? &unshared : &space->recent[hash % RECENT_CODES];
     pthread_once(&fork_handler_once, install_fork_handler);
 
     pthread_mutex_lock(space->lock);
     Code code = recent->code;
-    if (code.entry && recent->hash == hash && recent->size == sink->count &&
-        memcmp(code.entry, sink->items, sink->count) == 0)
+    if (has_same_bytes(recent, sink, hash))
         code.region->live++;
     else
         code = add(space, sink, &unwind, &common, tag);
     *recent = (RecentCode){code, hash, sink->count};
     const int error = errno;
     pthread_mutex_unlock(space->lock);
-    if (!code.entry && (error == EPERM || error == EACCES || error == ENOSYS))
-        space->is_refused = true;
     if (!code.entry)
-        ab_fail_as(FAULT_SYSTEM, "cannot get executable memory: %s",
-                   error == ENOMEM ? "out of memory" : strerror(error));
+        fail_to_map(space, error);
     return code;
 }
 
 void ab_code_release(CodeSpace *space, Region *region) {
-    if ((uintptr_t)region - (uintptr_t)ab_fixed_entrances < sizeof ab_fixed_entrances) {
+    if (stands_for_plan(region)) {
         release_plan((Entrance *)region);
         return;
     }
