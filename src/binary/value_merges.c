@@ -59,16 +59,19 @@ static void find_loops(Tracker *t) {
             ab_variables_join(&t->in_loop[cfg->loops.items[i].parent], &t->in_loop[i]);
 }
 
-// The variables that may come back to `block` changed.
+// The variables that may come back to `block` changed. A cycle with several entries is no loop, but
+// lies within the loop around it.
 static const VariableSet *assigned_in_cycle(Tracker *t, uint32_t block) {
     if (!t->in_loop)
         find_loops(t);
     const Cfg *cfg = &t->values->cfg;
     const Nodes from = ab_cfg_predecessors(cfg, block);
-    for (uint32_t i = 0; i < from.count; i++)
+    uint32_t loop = cfg->loop_of[block];
+    for (uint32_t i = 0;
+         i < from.count && loop != NO_NODE && cfg->loops.items[loop].header == block; i++)
         if (!t->values->at_end[from.items[i]] && !ab_cfg_dominates(cfg, block, from.items[i]))
-            return &t->assigned;
-    return &t->in_loop[cfg->loop_of[block]];
+            loop = cfg->loops.items[loop].parent;
+    return loop == NO_NODE ? &t->assigned : &t->in_loop[loop];
 }
 
 static bool varies_in_cycle(const Tracker *t, const VariableSet *assigned, uint32_t cell) {
