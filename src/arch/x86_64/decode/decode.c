@@ -4,7 +4,6 @@
 
 // An instruction, before its fields have been given their meaning.
 typedef struct Shape {
-
     MachineInstruction instruction;
     uint8_t displacement_offset;
     uint8_t displacement_size;
@@ -55,25 +54,6 @@ static bool decode_with_zydis(const BinarySection *section, Address address, Ful
 
 bool ab_x64_decode_fully(const BinarySection *section, Address address, FullyDecoded *full) {
     return decode_with_zydis(section, address, full, true);
-}
-
-// Vector code repeats the same few instructions, which have no exact model, again and again.
-const FullyDecoded *ab_x64_recall(const Translation *t) {
-    enum { REMEMBERED = 128 };
-    struct {
-        uint8_t bytes[MAX_LENGTH];
-        FullyDecoded full;
-    } *known = ab_decoder_memory(t, REMEMBERED * sizeof *known);
-    const MachineInstruction *instruction = t->instruction;
-    const BinarySection *section = ab_section_at(t->binary, instruction->address);
-    const uint8_t *bytes = section->bytes + (instruction->address - section->address);
-    known += ab_text_hash((Text){(const char *)bytes, instruction->length}) % REMEMBERED;
-    if (known->full.info.length != instruction->length ||
-        memcmp(known->bytes, bytes, instruction->length) != 0) {
-        memcpy(known->bytes, bytes, instruction->length);
-        ab_x64_decode_fully(section, instruction->address, &known->full);
-    }
-    return &known->full;
 }
 
 // ---- From Zydis to a shape ----

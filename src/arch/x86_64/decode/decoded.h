@@ -114,9 +114,6 @@ typedef struct FullyDecoded {
 
 bool ab_x64_decode_fully(const BinarySection *section, Address address, FullyDecoded *full);
 
-// The same for the instruction that is being translated. It lasts until the next.
-const FullyDecoded *ab_x64_recall(const Translation *t);
-
 // One of our registers, X64_HIGH_BYTE plus one, or X64_ABSENT.
 uint8_t ab_x64_register_of(ZydisRegister reg);
 

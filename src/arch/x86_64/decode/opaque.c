@@ -224,13 +224,32 @@ static void translate_whole_vectors(X64Translation *x) {
     ab_x64_finish_vector_write(x, operands[0].what, operands[0].size);
 }
 
+// Vector code repeats the same few instructions, so the last of them are remembered.
+static const FullyDecoded *decode_again(const Translation *t) {
+    enum { REMEMBERED = 128 };
+    struct {
+        uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+        FullyDecoded full;
+    } *known = ab_decoder_memory(t, REMEMBERED * sizeof *known);
+    const MachineInstruction *instruction = t->instruction;
+    const BinarySection *section = ab_section_at(t->binary, instruction->address);
+    const uint8_t *bytes = section->bytes + (instruction->address - section->address);
+    known += ab_text_hash((Text){(const char *)bytes, instruction->length}) % REMEMBERED;
+    if (known->full.info.length != instruction->length ||
+        memcmp(known->bytes, bytes, instruction->length) != 0) {
+        memcpy(known->bytes, bytes, instruction->length);
+        ab_x64_decode_fully(section, instruction->address, &known->full);
+    }
+    return &known->full;
+}
+
 void ab_x64_translate_opaque(X64Translation *x) {
     if (x->decoded->has_whole_vectors) {
         translate_whole_vectors(x);
         return;
     }
     Translation *t = x->t;
-    const FullyDecoded *full = ab_x64_recall(t);
+    const FullyDecoded *full = decode_again(t);
     Effects e;
     e.x = x;
     e.full = full;
