@@ -5,6 +5,9 @@
 #include "binary/translation.h"
 #include "binary/unwind.h"
 
+// Each is traced back through what may be the whole routine.
+enum { MAX_INDIRECT_JUMPS = 8192 };
+
 static AddressRange extent_around(const Finder *finder, const Routine *routine, Address address) {
     const UnwindRange *range = ab_unwind_range_at(finder->binary, address);
     if (range)
@@ -71,7 +74,6 @@ static void add_if_own_label(Jump *jump, Address address) {
 // A threaded interpreter keeps the addresses of its labels in its data.
 static void add_taken_labels(Jump *jump) {
     const Routine *routine = jump->routine;
-
     for (uint32_t i = 0; i < routine->instruction_count; i++) {
         const MachineInstruction *instruction = &routine->instructions[i];
         if (!(instruction->marks & MARK_TAKES_ADDRESS))
@@ -199,10 +201,22 @@ static void add_questions(Finder *finder, const Routine *routine, JumpAnswers *a
     AB_SORT(*answers, ab_compare_addresses);
 }
 
+static bool refuse_all(JumpAnswers *answers) {
+    for (JumpAnswer *answer = answers->items; answer < answers->items + answers->count; answer++)
+        if (answer->flow == FLOW_NEXT)
+            *answer = (JumpAnswer){answer->at, FLOW_INDIRECT_JUMP,
+                                   .problem = "it has more than 8,192 indirect jumps"};
+        else
+            answer->is_final = true;
+    return true;
+}
+
 bool ab_answer_jumps(Finder *finder, const Routine *routine, JumpAnswers *answers) {
     if (is_settled(routine, answers))
         return false;
     add_questions(finder, routine, answers);
+    if (answers->count > MAX_INDIRECT_JUMPS)
+        return refuse_all(answers);
     const IlFunction *function =
         ab_translate_routine(finder->translator, finder->il_arena, routine, 0);
     Slicer slicer = ab_slicer(finder->il_arena, finder->value_arena, finder->binary, function);

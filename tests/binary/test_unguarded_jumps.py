@@ -54,6 +54,11 @@ class UnguardedTest(CommandTest):
         found = {routine.name: routine for routine in defined(self.folder / "a.o")}
         self.assertEqual((found["f"].callees, found["f"].problem), ([], ""))
 
+    def test_too_many_indirect_jumps_are_refused(self):
+        source = self.write("a.s", ".globl f; f:\n" + "jz 1f; jmp *%rsi; 1:\n" * 8193 + "ret\n")
+        run("gcc", "-c", source, "-o", self.folder / "a.o")
+        self.assertIn("more than 8,192 indirect jumps", defined(self.folder / "a.o")[0].problem)
+
     def assert_tables(self, routine, counts, is_exact):
         """Nothing marks the start of an x86-64 table of pointers, so one may take in the next."""
         tables = sorted({int(trait[5:]) for trait in routine.traits if trait.startswith("table")})
