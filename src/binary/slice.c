@@ -275,7 +275,7 @@ static void add_scaled(Slicer *s, Terms *terms, Use definition, uint64_t factor,
         const bool is_plain = term.kind == TERM_ENTRY && term.scale == 1 && term.constant == 0;
         if (is_plain && ab_il_extends(op) && ab_il_ops[op].bytes <= term.width) {
             term.width = ab_il_ops[op].bytes;
-            term.is_signed = (op - IL_EXTSB) % 2 == 0;
+            term.is_signed = ab_il_extends_sign(op);
         } else if (!is_plain &&
                    !(term.has_address ? ab_il_extends(op) : term.scale > 1 && term.constant == 0)) {
             term = as_index(&term, use);
@@ -368,7 +368,7 @@ static Term loaded_term(const Slicer *s, const IlInstr *load, const Term *addres
                   .table = table,
                   .stride = (uint32_t)address->scale,
                   .width = width,
-                  .is_signed = load->op != IL_LOAD && (load->op - IL_LOADSB) % 2 == 0};
+                  .is_signed = ab_il_extends_sign(load->op)};
 }
 
 static void add_loaded(Slicer *s, Terms *terms, Use definition, uint32_t depth) {

@@ -213,6 +213,12 @@ static inline bool ab_il_extends(IlOp op) {
     return op >= IL_EXTSB && op <= IL_EXTUW;
 }
 
+// Whether it is an extension or a load that fills the upper bits with the sign.
+static inline bool ab_il_extends_sign(IlOp op) {
+    return op == IL_EXTSB || op == IL_EXTSH || op == IL_EXTSW || op == IL_LOADSB ||
+           op == IL_LOADSH || op == IL_LOADSW;
+}
+
 // The store of a whole value.
 static inline IlOp ab_il_store_of(IlClass class_of) {
     return (IlOp)(IL_STOREW + (class_of - IL_W));

@@ -156,7 +156,7 @@ static void write_access(const BodyWriter *b, const IlInstr *instr) {
     else
         assign(b, instr,
                ab_boogie_extend(b->w, load(b, spot, size), size * 8, bits_of(instr->class_of),
-                                (instr->op - IL_LOADSB) % 2 == 0));
+                                ab_il_extends_sign(instr->op)));
 }
 
 static Spot above_stack_pointer(const BodyWriter *b, ValueId pointer, int32_t distance) {

@@ -284,7 +284,7 @@ const char *ab_boogie_operation(BoogieWriter *w, const IlFunction *function, con
     if (ab_il_extends(op)) {
         const uint32_t from = ab_il_ops[op].bytes * 8U;
         return ab_boogie_extend(w, ab_boogie_extend(w, operands[0], 32, from, false), from, bits,
-                                (op - IL_EXTSB) % 2 == 0);
+                                ab_il_extends_sign(op));
     }
     if (ab_il_is(op, IL_ON_FLOATS) || ab_il_is_float(instr->class_of))
         return unknown_function(w, function, instr, operands);

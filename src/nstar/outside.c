@@ -1,7 +1,6 @@
-// Where a program meets what is outside it: C and the kernel, as their descriptions have them.
+// The labels through which control comes from outside or goes there: C's functions, as its
+// description has them, and the entries `main` and `_start`.
 #include "nstar/program.h"
-
-#include <inttypes.h>
 
 // Empty if N* has no name for the place.
 static NstRegisters register_at(const NstMachine *machine, Place place) {
@@ -32,28 +31,43 @@ static bool keeps_stack(NstProgram *program, NstTypeRef code) {
     return ab_nst_equal(&program->shop, stack, nst_stack_of(continuation));
 }
 
-// A C function finds its return address in cell 0. Cells under that are arguments only if the
-// registers are used up. `main` may take its continuation in a register too, since only C calls it.
-static void classify(NstProgram *program, NstLabel *label) {
-    const NstTypeRef code = label->type;
+// A C function finds its return address in cell 0. The cells under that are arguments only if the
+// registers are used up.
+static uint32_t stack_argument_words(const NstProgram *program, NstTypeRef code) {
+    if ((code->inputs & program->c_arguments) != program->c_arguments)
+        return 0;
+    const NstTypeRef stack = nst_stack_of(code);
+    uint32_t words = 0;
+    for (uint32_t i = 1; i < nst_cell_count(stack); i++)
+        words += stack->parts[i]->size / NST_WORD;
+    return words;
+}
+
+// Whether C can give a block all that it asks for, and take all that it returns.
+static bool suits_c(const NstProgram *program, const NstLabel *block) {
+    const NstTypeRef code = block->type;
     const NstTypeRef place = nst_continuation_of(code);
     const bool in_register = place->form == NST_IN_REGISTER;
+    const NstRegisters given = program->c_arguments | (in_register ? nst_only(place->index) : 0);
+    const bool has_other_cells = nst_cell_count(nst_stack_of(code)) > (in_register ? 0 : 1);
+    if (code->inputs & ~given || (has_other_cells && !block->stack_argument_words))
+        return false;
+    return block == program->main || !(ab_nst_return_type(code)->inputs & ~program->c_results);
+}
+
+// `main` may take its continuation in a register too, since only C calls it.
+static void classify(NstProgram *program, NstLabel *label) {
+    const NstTypeRef code = label->type;
+    const bool in_register = nst_continuation_of(code)->form == NST_IN_REGISTER;
     program->shop.at = label->location;
     // A function such as `exit` needs no return address, but its stack must still be aligned.
     label->faces_c = label->kind == NST_EXTERN && ab_nst_is_dead_end(code) &&
                      !(code->inputs & ~program->c_arguments);
     if (!keeps_stack(program, code) || (in_register && label != program->main))
         return;
-    const uint32_t cells = nst_cell_count(nst_stack_of(code)) - !in_register;
-    const bool registers_are_full = (code->inputs & program->c_arguments) == program->c_arguments;
-    for (uint32_t i = 1; !in_register && registers_are_full && i <= cells; i++)
-        label->stack_argument_words += nst_stack_of(code)->parts[i]->size / NST_WORD;
-
-    const NstRegisters given = program->c_arguments | (in_register ? nst_only(place->index) : 0);
-    const NstRegisters results = ab_nst_return_type(code)->inputs;
-    label->faces_c = label->kind == NST_EXTERN ||
-                     (!(code->inputs & ~given) && (cells == 0 || label->stack_argument_words) &&
-                      (label == program->main || !(results & ~program->c_results)));
+    if (!in_register)
+        label->stack_argument_words = stack_argument_words(program, code);
+    label->faces_c = label->kind == NST_EXTERN || suits_c(program, label);
 }
 
 // What a vector of strings may be taken for.
@@ -119,71 +133,4 @@ void ab_nst_find_c_functions(NstProgram *program) {
     }
     if (program->start)
         check_start(program, program->start);
-}
-
-const char *ab_nst_entry_name(const NstProgram *program, uint64_t spelling) {
-    return spelling == NST_NATIVE_ENTRY ? "native"
-                                        : ab_format(program->shop.arena, "0x%" PRIx64, spelling);
-}
-
-static const NstEntry *find_entry(const NstProgram *program, uint64_t spelling, Location at) {
-    const NstEntry *entries = program->machine->entries;
-    for (size_t i = 0; i < AB_COUNT(program->machine->entries); i++)
-        if (entries[i].spelling == spelling)
-            return &entries[i];
-    ab_fail_at(at, "the kernel has no entry at interrupt %s; it has %s and %s",
-               ab_nst_entry_name(program, spelling),
-               ab_nst_entry_name(program, entries[0].spelling),
-               ab_nst_entry_name(program, entries[1].spelling));
-}
-
-// An entry promises nothing about a register that its convention does not know.
-static void map_registers(NstKernel *kernel, const NstEntry *entry) {
-    const Convention *convention = kernel->convention;
-    const PlaceList arguments = convention->arguments.queues[QUEUE_INTEGER];
-    memset(kernel->arguments, NST_NO_REGISTER, sizeof kernel->arguments);
-    for (uint32_t reg = 0; reg < NST_REGISTERS; reg++) {
-        const char *name = entry->registers[reg];
-        const Reg own = name ? ab_register_find(convention->architecture, ab_text(name)) : NO_REG;
-        if (own == NO_REG || ab_regset_has(&convention->clobbered, own))
-            kernel->clobbered |= nst_only(reg);
-        if (own == convention->kernel.number)
-            kernel->number = (uint8_t)reg;
-        if (own == convention->results.queues[QUEUE_INTEGER].items[0].reg)
-            kernel->result = (uint8_t)reg;
-        for (uint32_t i = 0; i < AB_MIN(arguments.count, AB_COUNT(kernel->arguments)); i++)
-            if (own == arguments.items[i].reg)
-                kernel->arguments[i] = (uint8_t)reg;
-    }
-}
-
-void ab_nst_choose_kernel(NstProgram *program, uint64_t spelling, Location at) {
-    NstKernel *kernel = &program->kernel;
-    const NstEntry *entry = find_entry(program, spelling, at);
-    if (!kernel->convention) {
-        kernel->convention = ab_convention_get(program->context, entry->convention);
-        ab_convention_release_later(kernel->convention);
-        kernel->spelling = spelling;
-        kernel->location = at;
-        kernel->is_narrow = kernel->convention->model.pointer_size < NST_WORD;
-        map_registers(kernel, entry);
-    } else if (kernel->spelling != spelling) {
-        ab_report(at,
-                  "one program cannot mix kernel entries, whose calls are numbered differently");
-        ab_note(kernel->location, "this section chose %s",
-                ab_nst_entry_name(program, kernel->spelling));
-        ab_fail_again();
-    }
-}
-
-const char *ab_nst_call_name(const NstProgram *program, uint64_t number) {
-    const SystemCall known = ab_system_call(program->kernel.convention->architecture, number);
-    const uint64_t entry = program->kernel.spelling;
-    Buffer name = {.arena = program->shop.arena};
-    ab_append_format(&name, "system call %" PRIu64, number);
-    if (known.name && entry == NST_NATIVE_ENTRY)
-        ab_append_format(&name, " (%s)", known.name);
-    else if (known.name)
-        ab_append_format(&name, " (%s, under %s)", known.name, ab_nst_entry_name(program, entry));
-    return ab_buffer_string(&name);
 }

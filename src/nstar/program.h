@@ -235,6 +235,9 @@ void ab_nst_note_contexts_at(NstProgram *program, const NstLabel *block,
 
 void ab_nst_find_c_functions(NstProgram *program);
 void ab_nst_check_main(const NstProgram *program);
+
+// kernel.c
+
 void ab_nst_choose_kernel(NstProgram *program, uint64_t spelling, Location at);
 
 // For messages.

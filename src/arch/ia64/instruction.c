@@ -26,14 +26,14 @@ static int64_t extract(const Ia64Part *part, Uint128 bits, uint64_t bundle) {
     if (part->complemented)
         bits = ~bits;
     for (size_t i = 0; i < AB_COUNT(part->pieces) && part->pieces[i].width; i++) {
-        const uint64_t mask = (UINT64_C(1) << part->pieces[i].width) - 1;
+        const uint64_t mask = ab_low_mask(part->pieces[i].width);
         value |= ((uint64_t)(bits >> part->pieces[i].shift) & mask) << width;
         width += part->pieces[i].width;
     }
     if (part->values)
         return part->values[value];
     if (part->is_signed && width > 0)
-        value = (uint64_t)((int64_t)(value << (64 - width)) >> (64 - width));
+        value = (uint64_t)ab_signed_bits(value, width);
     value = (value << part->scale) + part->bias;
     return (int64_t)(part->kind == PART_TARGET ? bundle + value : value);
 }
@@ -76,8 +76,7 @@ static void decode_slot(Uint128 bits, Ia64Instruction *instruction) {
 }
 
 static uint64_t slot_bits(Uint128 bundle, uint32_t slot) {
-    return (uint64_t)(bundle >> (TEMPLATE_BITS + slot * SLOT_BITS)) &
-           ((UINT64_C(1) << SLOT_BITS) - 1);
+    return (uint64_t)(bundle >> (TEMPLATE_BITS + slot * SLOT_BITS)) & ab_low_mask(SLOT_BITS);
 }
 
 Ia64Instruction ab_ia64_decode(const uint8_t bytes[IA64_BUNDLE_BYTES], uint64_t address) {

@@ -79,10 +79,10 @@ static bool parse_number(Text text, bool is_signed, uint64_t *number) {
     while (text.length && isspace((uint8_t)text.start[text.length - 1]))
         text.length--;
     while (text.length && isspace((uint8_t)*text.start))
-        text = (Text){text.start + 1, text.length - 1};
+        text = ab_text_from(text, 1);
     const bool negative = is_signed && text.length && *text.start == '-';
     if (negative || (text.length && *text.start == '+'))
-        text = (Text){text.start + 1, text.length - 1};
+        text = ab_text_from(text, 1);
     uint64_t magnitude;
     if (text.length == 0 || !ab_read_digits(&text, 10, &magnitude) || text.length != 0 ||
         (is_signed && magnitude > (uint64_t)INT64_MAX + negative))

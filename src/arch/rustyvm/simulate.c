@@ -9,13 +9,12 @@ enum { SETTING_MEMORY };
 enum { FOOTER_BYTES = 8, SPARE_BYTES = 2 * RVM_LONGEST_INSTRUCTION };
 
 void ab_rvm_fault(const RvmMachine *machine, const char *format, ...) {
-    Buffer cause = {.arena = machine->line.arena};
     va_list arguments;
     va_start(arguments, format);
-    ab_append_vformat(&cause, format, arguments);
+    const char *cause = ab_vformat(machine->line.arena, format, arguments);
     va_end(arguments);
     ab_fail("%s: stopped at address 0x%" PRIx64 ": %s", machine->simulation->name, machine->address,
-            ab_buffer_string(&cause));
+            cause);
 }
 
 uint8_t *ab_rvm_memory(const RvmMachine *machine, uint64_t address, uint64_t size,

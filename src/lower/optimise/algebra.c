@@ -194,7 +194,7 @@ static IlRef simplify_extension(Simplifier *s, const IlInstr *instr) {
     const IlClass k = instr->class_of;
     const IlRef x = instr->args[0];
     const uint32_t kept = 8U * ab_il_ops[instr->op].bytes;
-    const bool is_signed = (instr->op - IL_EXTSB) % 2 == 0;
+    const bool is_signed = ab_il_extends_sign(instr->op);
     if (!ab_il_is_temp(x))
         return IL_NONE;
     const IlClass seen_as = k == IL_L ? ab_il_class_of(s->function, x) : IL_W;

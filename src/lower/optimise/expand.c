@@ -110,7 +110,7 @@ static IlRef swap_bytes(Simplifier *s, IlClass k, IlRef x) {
 
 static IlRef extension(Simplifier *s, IlOp op, IlClass k, IlRef x) {
     const uint32_t kept = 8U * ab_il_ops[op].bytes;
-    if ((op - IL_EXTSB) % 2) {
+    if (!ab_il_extends_sign(op)) {
         const IlRef masked = ab_compute_by(s, IL_AND, IL_W, x, ab_low_bits(kept));
         return k == IL_L ? ab_compute1(s, IL_EXTUW, k, masked) : masked;
     }

@@ -35,11 +35,11 @@ static uint32_t unsigned_bits_of(const Simplifier *s, const IlInstr *instr) {
     if (ab_il_is(op, IL_TESTS))
         return 1;
     if (op >= IL_LOADSB && op <= IL_LOADUW)
-        return (op - IL_LOADSB) % 2 ? 8U * ab_il_ops[op].bytes : 64;
+        return ab_il_extends_sign(op) ? 64 : 8U * ab_il_ops[op].bytes;
     if (ab_il_extends(op)) {
         const uint32_t bits = ab_unsigned_width(s, instr->args[0], IL_W),
                        kept = 8U * ab_il_ops[op].bytes;
-        return (op - IL_EXTSB) % 2 ? AB_MIN(bits, kept) : 64;
+        return ab_il_extends_sign(op) ? 64 : AB_MIN(bits, kept);
     }
     if (op == IL_SELECT) {
         const uint32_t x = ab_unsigned_width(s, instr->args[1], k),
@@ -72,9 +72,7 @@ static uint32_t signed_bits_of(const Simplifier *s, const IlInstr *instr) {
         const uint32_t bits = ab_signed_width(s, instr->args[0], instr->class_of);
         return bits > ab_il_index(instr->args[1]) ? bits - ab_il_index(instr->args[1]) : 1;
     }
-    const IlOp extension = op >= IL_LOADSB && op <= IL_LOADUW ? ab_extension_of(op) : op;
-    return ab_il_extends(extension) && (extension - IL_EXTSB) % 2 == 0 ? 8U * ab_il_ops[op].bytes
-                                                                       : 64;
+    return ab_il_extends_sign(op) ? 8U * ab_il_ops[op].bytes : 64;
 }
 
 // ---- The table of values ----

@@ -92,7 +92,7 @@ static void encode_high_product(Sink *sink, IlOp op, Fields f) {
 }
 
 static void encode_extension(Sink *sink, IlOp op, Fields f) {
-    const bool is_signed = (op - IL_EXTSB) % 2 == 0;
+    const bool is_signed = ab_il_extends_sign(op);
     sink->emitter->step(sink, (Step){STEP_MOVE, ab_il_ops[op].bytes, is_signed, f.to, f.first, 0});
 }
 
@@ -163,7 +163,7 @@ static void encode_access(Sink *sink, const Instr *instr) {
     const uint32_t size = ab_access_bytes(instr);
     A64Access access = A64_STORE;
     if (ab_il_is(op, IL_LOADING))
-        access = op != IL_LOAD && (op - IL_LOADSB) % 2 == 0 ? A64_LOAD_SIGNED : A64_LOAD;
+        access = ab_il_extends_sign(op) ? A64_LOAD_SIGNED : A64_LOAD;
     if (memory->index != NO_REG) {
         ab_a64_access_indexed(sink, access, size, reg, (Reg)memory->id, memory->index,
                               memory->extension, memory->shift != 0);

@@ -19,7 +19,7 @@ void ab_ia64_emit(Sink *sink, const char *format, ...) {
 }
 
 static bool fits(int64_t value, uint32_t bits) {
-    return value >= -(INT64_C(1) << (bits - 1)) && value < INT64_C(1) << (bits - 1);
+    return ab_signed_bits((uint64_t)value, bits) == value;
 }
 
 void ab_ia64_emit_sum(Sink *sink, const char *to, Reg from, int64_t value) {

@@ -179,7 +179,7 @@ static void divide_integers(const Spelled *s) {
 
 static void extend(const Spelled *s) {
     const IlOp op = s->instr->op;
-    ab_ia64_emit(s->sink, "%cxt%d %s = %s", (op - IL_EXTSB) % 2 ? 'z' : 's', ab_il_ops[op].bytes,
+    ab_ia64_emit(s->sink, "%cxt%d %s = %s", ab_il_extends_sign(op) ? 's' : 'z', ab_il_ops[op].bytes,
                  s->to, s->in[0]);
 }
 
@@ -341,7 +341,7 @@ static void access_memory(Sink *sink, const Instr *instr) {
     const Step step = {
         .kind = ab_il_is(op, IL_LOADING) ? STEP_LOAD : STEP_STORE,
         .size = (uint8_t)ab_access_bytes(instr),
-        .is_signed = op == IL_LOADSB || op == IL_LOADSH || op == IL_LOADSW,
+        .is_signed = ab_il_extends_sign(op),
         .reg = value->kind == VALUE_NUMBER ? IA64_R0 : (Reg)value->id,
         .other = (Reg)memory->id,
         .value = memory->number,

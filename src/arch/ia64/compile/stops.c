@@ -91,7 +91,7 @@ static bool needs_stop(const Group *group, const GroupMember *next) {
 static Text next_line(Text *lines) {
     const char *end = memchr(lines->start, '\n', lines->length);
     const Text line = {lines->start, (uint32_t)(end + 1 - lines->start)};
-    *lines = (Text){end + 1, lines->length - line.length};
+    *lines = ab_text_from(*lines, line.length);
     return line;
 }
 

@@ -121,7 +121,7 @@ static uint32_t half_result(Rounding *rounding, const Ia64Instruction *in, const
                             uint32_t half) {
     const Operands x = {half_of(pairs->f2, half), half_of(pairs->f3, half),
                         half_of(pairs->f4, half)};
-    const uint32_t fraction = (uint32_t)low_bits(23);
+    const uint32_t fraction = (uint32_t)ab_low_mask(23);
     switch (in->operation) {
     case IA64_FCVT_FX: return (uint32_t)converted(rounding, in->variant, x.f2, 32);
     case IA64_FPCMP: {

@@ -40,7 +40,7 @@ OPERATION(deposit, (a << in->position & step->mask) | (b & ~step->mask))
 UNARY(add_immediate, r3, a + (uint64_t)in->immediate)
 UNARY(deposit_in_zero, r2, a << in->position & step->mask)
 UNARY(extract, r3, a >> in->position & step->mask)
-UNARY(extract_signed, r3, (uint64_t)sign_extended(a >> in->position, (uint32_t)step->mask))
+UNARY(extract_signed, r3, (uint64_t)ab_signed_bits(a >> in->position, (uint32_t)step->mask))
 // clang-format on
 
 static Step *set_immediate(Machine *machine, Step *step) {
@@ -129,11 +129,11 @@ static Handler *field_handler(Step *step) {
     const bool extends = in->operation == IA64_SXT || in->operation == IA64_ZXT;
     const uint32_t length = extends ? 8U << in->size : AB_MIN(in->length, 64U - in->position);
     if (in->operation == IA64_DEP || in->operation == IA64_DEP_Z) {
-        step->mask = low_bits(length) << in->position;
+        step->mask = ab_low_mask(length) << in->position;
         return in->r3 == 0 && in->immediate == 0 ? deposit_in_zero : deposit;
     }
     const bool is_signed = in->operation == IA64_SXT || in->variant == SHIFT_SIGNED;
-    step->mask = is_signed ? length : low_bits(length);
+    step->mask = is_signed ? length : ab_low_mask(length);
     return is_signed ? extract_signed : extract;
 }
 

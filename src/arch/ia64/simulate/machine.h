@@ -173,15 +173,6 @@ static inline Real *float_register(Machine *machine, uint32_t number) {
     return &machine->f[physical_float(machine, number)];
 }
 
-static inline uint64_t low_bits(uint32_t count) {
-    return count >= 64 ? UINT64_MAX : (UINT64_C(1) << count) - 1;
-}
-
-// `width` is from 1 to 64.
-static inline int64_t sign_extended(uint64_t value, uint32_t width) {
-    return (int64_t)(value << (64 - width)) >> (64 - width);
-}
-
 // simulator.c
 
 // Ends the run. `step` may be NULL if no instruction is to blame.

@@ -3,18 +3,18 @@
 #include "arch/ia64/simulate/machine.h"
 
 static uint64_t lane(uint64_t value, uint32_t width, uint32_t index) {
-    return value >> (index * width) & low_bits(width);
+    return value >> (index * width) & ab_low_mask(width);
 }
 
 static int64_t clamp(int64_t value, uint32_t width, bool is_signed) {
-    const int64_t most = (int64_t)low_bits(width - is_signed), least = is_signed ? -most - 1 : 0;
+    const int64_t most = (int64_t)ab_low_mask(width - is_signed), least = is_signed ? -most - 1 : 0;
     return AB_MAX(least, AB_MIN(value, most));
 }
 
 // The letters of a saturation say whether the result and the two operands are signed.
 static int64_t saturated_sum(const Ia64Instruction *in, uint64_t a, uint64_t b, uint32_t width) {
-    const int64_t x = in->variant == SATURATE_SSS ? sign_extended(a, width) : (int64_t)a;
-    const int64_t y = in->variant == SATURATE_UUU ? (int64_t)b : sign_extended(b, width);
+    const int64_t x = in->variant == SATURATE_SSS ? ab_signed_bits(a, width) : (int64_t)a;
+    const int64_t y = in->variant == SATURATE_UUU ? (int64_t)b : ab_signed_bits(b, width);
     const int64_t sum = in->operation == IA64_PADD ? x + y : x - y;
     return in->variant == SATURATE_NONE ? sum : clamp(sum, width, in->variant == SATURATE_SSS);
 }
@@ -22,7 +22,7 @@ static int64_t saturated_sum(const Ia64Instruction *in, uint64_t a, uint64_t b, 
 // An operation whose lanes are independent. A shift count is the whole of its register.
 static int64_t in_lane(const Ia64Instruction *in, uint64_t a, uint64_t b, uint64_t count,
                        uint32_t width) {
-    const int64_t x = sign_extended(a, width), y = sign_extended(b, width);
+    const int64_t x = ab_signed_bits(a, width), y = ab_signed_bits(b, width);
     const bool is_signed = in->variant == SHIFT_SIGNED;
     switch (in->operation) {
     case IA64_PAVG: return (int64_t)(in->variant ? (a + b + 1) >> 1 : (a + b) >> 1 | ((a + b) & 1));
@@ -59,11 +59,11 @@ static uint64_t result_lane(const Ia64Instruction *in, uint64_t a, uint64_t b, u
     case IA64_UNPACK: return lane(index % 2 ? a : b, width, index / 2 + left * half);
     case IA64_PACK: {
         const uint64_t wide = lane(index < half ? a : b, 2 * width, index & (half - 1));
-        return (uint64_t)clamp(sign_extended(wide, 2 * width), width, in->variant);
+        return (uint64_t)clamp(ab_signed_bits(wide, 2 * width), width, in->variant);
     }
     case IA64_PMPY:
-        return (uint64_t)(sign_extended(lane(a, 16, 2 * index + left), 16) *
-                          sign_extended(lane(b, 16, 2 * index + left), 16));
+        return (uint64_t)(ab_signed_bits(lane(a, 16, 2 * index + left), 16) *
+                          ab_signed_bits(lane(b, 16, 2 * index + left), 16));
     default: {
         const uint64_t count = (in->operation == IA64_PSHL ? b : a) + (uint64_t)in->immediate;
         return (uint64_t)in_lane(in, lane(a, width, index), lane(b, width, index), count, width);
@@ -80,7 +80,7 @@ static uint64_t by_lanes(const Ia64Instruction *in, uint64_t a, uint64_t b) {
         width *= 2;
     uint64_t result = 0;
     for (uint32_t index = 0; index * width < 64; index++)
-        result |= (result_lane(in, a, b, width, index) & low_bits(width)) << (index * width);
+        result |= (result_lane(in, a, b, width, index) & ab_low_mask(width)) << (index * width);
     return result;
 }
 

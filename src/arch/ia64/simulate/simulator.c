@@ -8,18 +8,16 @@
 enum { SETTING_REGISTERS, SETTING_STACK, SETTING_MEMORY };
 
 void ab_ia64_fault(const Machine *machine, const Step *step, const char *format, ...) {
-    Buffer cause = {.arena = ab_temporary_arena()};
     va_list arguments;
     va_start(arguments, format);
-    ab_append_vformat(&cause, format, arguments);
+    const char *cause = ab_vformat(ab_temporary_arena(), format, arguments);
     va_end(arguments);
     const char *name = machine->simulation->name;
     if (!step)
-        ab_fail("%s: %s", name, ab_buffer_string(&cause));
+        ab_fail("%s: %s", name, cause);
     char text[IA64_TEXT_BYTES];
     ab_fail("%s: fault at 0x%" PRIx64 ", slot %u, `%s`: %s", name, ab_ia64_bundle_of(&step->in),
-            ab_ia64_slot_of(&step->in), ab_ia64_disassemble(&step->in, text),
-            ab_buffer_string(&cause));
+            ab_ia64_slot_of(&step->in), ab_ia64_disassemble(&step->in, text), cause);
 }
 
 void ab_ia64_consumed_nat(const Machine *machine, const Step *step, uint32_t number) {

@@ -76,7 +76,7 @@ static Step *from_application(Machine *machine, Step *step) {
 static uint64_t reserved_bits(uint32_t number) {
     switch (number) {
     case AR_RSC: return ~UINT64_C(0x3fff001f);
-    case AR_FPSR: return ~low_bits(58) | UINT64_C(1) << 12;
+    case AR_FPSR: return ~ab_low_mask(58) | UINT64_C(1) << 12;
     case AR_PFS: return UINT64_C(0x3c0fffc000000000);
     default: return 0;
     }
@@ -106,9 +106,9 @@ static Step *to_application(Machine *machine, Step *step) {
         ab_ia64_fault(machine, step, "big-endian data is not implemented");
     switch (number) {
     case AR_RSC: value |= RSC_PRIVILEGE; break;
-    case AR_BSPSTORE: value &= ~low_bits(3); break;
-    case AR_RNAT: value &= low_bits(63); break;
-    case AR_EC: value &= low_bits(6); break;
+    case AR_BSPSTORE: value &= ~ab_low_mask(3); break;
+    case AR_RNAT: value &= ab_low_mask(63); break;
+    case AR_EC: value &= ab_low_mask(6); break;
     default: break;
     }
     machine->ar[number] = is_ignored(number) ? 0 : value;

@@ -63,7 +63,7 @@ static void fill(Machine *machine, const Step *step, uint32_t wanted) {
     StackEngine *stack = &machine->stack;
     while (stack->dirty < wanted) {
         if (word_index(machine->ar[AR_BSPSTORE]) == 0)
-            machine->ar[AR_RNAT] = fill_word(machine, step) & low_bits(COLLECTION_INDEX);
+            machine->ar[AR_RNAT] = fill_word(machine, step) & ab_low_mask(COLLECTION_INDEX);
         const uint32_t oldest = ring_index(stack->depth - ++stack->dirty);
         stack->values[oldest] = fill_word(machine, step);
         stack->nats[oldest] = machine->ar[AR_RNAT] >> word_index(machine->ar[AR_BSPSTORE]) & 1;
@@ -128,7 +128,7 @@ static void make_room(Machine *machine, const Step *step) {
 }
 
 void ab_ia64_pop_frame(Machine *machine, const Step *step, uint64_t marker) {
-    const FrameShape frame = (FrameShape)(marker & low_bits(FRAME_SHAPE_BITS));
+    const FrameShape frame = (FrameShape)(marker & ab_low_mask(FRAME_SHAPE_BITS));
     const uint8_t floating_base = marker >> FLOATING_BASE_SHIFT & 127;
     const uint8_t predicate_base = marker >> PREDICATE_BASE_SHIFT & 63;
     if (!frame_is_valid(frame) || floating_base >= ROTATING_FLOATS ||

@@ -217,7 +217,7 @@ static void encode_bit_count(Output *output, const Instr *instr) {
 static void encode_extension(Output *output, IlOp op, const Instr *instr) {
     static const X64Opcode opcodes[] = {X64_MOVSX8,  X64_MOVZX8,  X64_MOVSX16,
                                         X64_MOVZX16, X64_MOVSX32, X64_MOV_RM};
-    const bool is_signed = (op - IL_EXTSB) % 2 == 0;
+    const bool is_signed = ab_il_extends_sign(op);
     const uint32_t size = is_signed ? size_of(instr->class_of) : 4;
     ab_x64(output->sink, op == IL_EXTSW && size == 4 ? X64_MOV_RM : opcodes[op - IL_EXTSB], size,
            reg_of(&instr->operands[0]), operand_of(output, &instr->operands[1]));
