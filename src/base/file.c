@@ -29,6 +29,9 @@ Text ab_descriptor_read(Arena *arena, int descriptor, const char *name, size_t m
             return (Text){ab_buffer_string(&buffer), buffer.count};
         if (got < 0 && errno != EINTR)
             fail_to_read(name);
+        // Unlike /dev/null and a terminal, one such as /dev/zero has no end.
+        if (got > 0 && S_ISCHR(status.st_mode) && !isatty(descriptor))
+            ab_fail_as(FAULT_SYSTEM, "cannot read '%s': it is a device, not a file", name);
         buffer.count += (uint32_t)AB_MAX(got, 0);
         expected = AB_MAX(expected, buffer.count);
     }

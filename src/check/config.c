@@ -14,6 +14,8 @@ typedef struct Reader {
     Arena *arena;
     abide_context *context;
     Lexer lexer;
+    Source uncounted; // the rest of the text, after `counted_lines`
+    uint32_t counted_lines;
 } Reader;
 
 static bool at_line_end(const Reader *reader) {
@@ -52,18 +54,26 @@ static void take_convention(Reader *reader, const Convention **convention) {
     }
 }
 
+static uint32_t current_line(Reader *reader) {
+    const Position position =
+        ab_position_of((Location){&reader->uncounted, reader->lexer.token.text.start});
+    reader->uncounted.text = position.line_text.start;
+    reader->counted_lines += position.line - 1;
+    return reader->counted_lines + 1;
+}
+
 // The rest of the line, as a source in which it keeps its line number.
 static const Source *take_prototype(Reader *reader) {
     Lexer *lexer = &reader->lexer;
     if (at_line_end(reader))
         ab_lex_fail(lexer, "a C declaration");
-    const Position position = ab_position_of(ab_lex_location(lexer));
+    const uint32_t line = current_line(reader);
     const char *start = lexer->token.text.start, *end = start;
     for (; !at_line_end(reader); ab_lex_next(lexer))
         end = lexer->next;
-    Source *source = ab_source_new(
-        reader->arena, lexer->source->name,
-        ab_format(reader->arena, "# %u\n%.*s", position.line, (int)(end - start), start));
+    Source *source =
+        ab_source_new(reader->arena, lexer->source->name,
+                      ab_format(reader->arena, "# %u\n%.*s", line, (int)(end - start), start));
     source->preprocessed = true;
     return source;
 }
@@ -106,6 +116,7 @@ void ab_config_read(Arena *arena, abide_context *context, const char *path, Conf
     Lexer *lexer = &reader.lexer;
     ab_lex_start(lexer, ab_source_read(arena, ab_text_copy(arena, ab_text(path)), MAX_SOURCE_BYTES),
                  &syntax);
+    reader.uncounted = *lexer->source;
     while (lexer->token.kind != TOKEN_END) {
         if (ab_lex_accept(lexer, "symbol")) {
             ConfigSection section = {0};

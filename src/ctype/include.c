@@ -12,6 +12,9 @@ static const char *include_line(Arena *arena, const char *header) {
     const bool is_path = stat(header, &status) == 0 && !S_ISDIR(status.st_mode);
     if (is_path && !S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
         ab_fail_as(FAULT_SYSTEM, "cannot read '%s': it is not a file", header);
+    // The preprocessor would take UTF-16 for text with stray zeros in it.
+    if (is_path && S_ISREG(status.st_mode) && strcmp(header, "-") != 0)
+        ab_source_read(ab_temporary_arena(), header, MAX_SOURCE_BYTES);
     // A path with a quote in it goes between angle brackets, where it must be absolute.
     char absolute[PATH_MAX];
     const bool quoted = is_path && !strchr(header, '"');
