@@ -9,12 +9,29 @@
 
 enum { MOST_TRACE_BYTES = 1 << 16 };
 
-// The linker's --wrap sends a program that sleeps here.
+// The linker's --wrap sends programs here, so that they do not wait, and do the same each time.
+// libFuzzer needs the true time.
 int no_sleep(const struct timespec *time, struct timespec *left) __asm__("__wrap_nanosleep");
+ssize_t no_chance(void *bytes, size_t size, unsigned flags) __asm__("__wrap_getrandom");
+int stopped_clock(clockid_t clock, struct timespec *time) __asm__("__wrap_clock_gettime");
+int real_clock(clockid_t clock, struct timespec *time) __asm__("__real_clock_gettime");
+
+static _Thread_local bool is_simulating;
 
 int no_sleep(const struct timespec *time, struct timespec *left) {
     (void)time, (void)left;
     return 0;
+}
+
+ssize_t no_chance(void *bytes, size_t size, unsigned flags) {
+    (void)flags;
+    memset(bytes, 1, size);
+    return (ssize_t)size;
+}
+
+int stopped_clock(clockid_t clock, struct timespec *time) {
+    *time = (struct timespec){0};
+    return is_simulating ? 0 : real_clock(clock, time);
 }
 
 // A program's steps are bounded by the length of its trace.
@@ -42,8 +59,15 @@ typedef struct Run {
     Simulation simulation;
 } Run;
 
+static void end_simulation(void *unused) {
+    (void)unused;
+    is_simulating = false;
+}
+
 static void simulate(const Trial *trial, const void *object) {
     const Run *run = object;
+    is_simulating = true;
+    ab_defer(end_simulation, NULL);
     run->simulator->run(trial->arena, &run->simulation);
 }
 
