@@ -20,6 +20,24 @@ class Programs(CompilerTest):
             with self.subTest(program.name):
                 self.assertEqual(abide("run", program).stdout, expected(program))
 
+    def test_a_slot_may_be_assigned_to_a_temporary_that_has_had_a_value(self):
+        source = self.write("a.ssa", """
+            export function w $main(w %count) {
+            @start
+                %p =l copy 0
+                %p =l alloc4 4
+                storew 20, %p
+                %first =l copy %p
+                %p =l alloc4 4
+                storew 3, %p
+                %x =w loadw %first
+                %y =w loadw %p
+                %sum =w add %x, %y
+                %sum =w add %sum, %count
+                ret %sum
+            }""")
+        abide("run", source, status=24)
+
     def test_as_an_executable_from_standard_input(self):
         program = self.folder / "program"
         abide("build", "--emit", "executable", "-o", program, "-", input=QUICKEST.read_text())

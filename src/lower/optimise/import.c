@@ -24,6 +24,7 @@ typedef struct Importer {
     Cfg cfg;              // the source's, once a call has needed it
     uint32_t *loop_sizes; // in blocks, without those of inner loops
     AB_ARRAY(IlInstr) slots;
+    bool *is_assigned; // by the source's temporaries: so far in its first block, or as a parameter
     uint32_t growth_left;
     uint64_t slot_bytes_left;
 } Importer;
@@ -296,13 +297,29 @@ static bool inline_if_it_pays(Importer *importer, const IlInstr *call, uint32_t 
     return true;
 }
 
+static void note_assigned(const Importer *importer, IlRefs temps) {
+    for (uint32_t i = 0; i < temps.count; i++)
+        importer->is_assigned[ab_il_temp_index(temps.items[i])] = true;
+}
+
+// A slot moves to the function's start, but an assignment must not move past an earlier one. A
+// callee is in SSA form, so it has none.
+static void hoist_slot(Importer *importer, const Body *body, IlInstr alloc) {
+    if (!body->results && importer->is_assigned[ab_il_index(alloc.to)]) {
+        const IlRef named = alloc.to;
+        alloc.to = ab_il_temp(importer->b.function, IL_L);
+        ab_il_assign(&importer->b, named, IL_COPY, IL_L, alloc.to, IL_NONE);
+    }
+    AB_PUSH(importer->work->scratch, &importer->slots, alloc);
+}
+
 // Whether something else has been put in the instruction's place.
 static bool replace(Importer *importer, const Body *body, const IlInstr *instr, uint32_t block) {
+    ab_stand_for(&importer->b, instr);
     if (ab_is_slot(importer->b.function, instr, block)) {
-        AB_PUSH(importer->work->scratch, &importer->slots, *instr);
+        hoist_slot(importer, body, *instr);
         return true;
     }
-    ab_stand_for(&importer->b, instr);
     if (instr->op == IL_CALL)
         return !body->results && inline_if_it_pays(importer, instr, block);
     return ab_expand_routine(importer->work, &importer->b, instr);
@@ -328,6 +345,8 @@ static void import_block(Importer *importer, const Body *body, uint32_t block) {
                                 (instr->op == IL_BLIT) | importer->work->is_missing[instr->op];
         if (!is_special || !replace(importer, body, instr, block))
             ab_keep(b, instr);
+        if (block == 0 && !body->results)
+            note_assigned(importer, ab_il_results(source, own));
     }
     const uint32_t count = source->blocks.items[block].successor_count;
     ab_il_set_successors(b, ab_il_successors(source, block), count);
@@ -349,6 +368,7 @@ void ab_import_function(Work *work, const IlFunction *source, const IlFunction *
                          .source = source,
                          .inlined = inlined,
                          .jumps_back = ab_jumps_back(source),
+                         .is_assigned = AB_NEW_ARRAY(work->scratch, bool, source->temps.count),
                          .growth_left = source->instrs.count + GROWTH_ALLOWED,
                          .slot_bytes_left = MAX_INLINED_SLOT_BYTES};
     function->at = source->at;
@@ -364,6 +384,7 @@ void ab_import_function(Work *work, const IlFunction *source, const IlFunction *
     AB_RESERVE(function->arena, &function->instrs, 2 * source->instrs.count + 16);
     AB_RESERVE(function->arena, &function->temps, 2 * source->temps.count + 16);
     AB_RESERVE(function->arena, &function->blocks, source->blocks.count * 3 / 2 + 4);
+    note_assigned(&importer, (IlRefs){function->params, source->signature.param_count});
     const uint32_t entry = ab_il_block(function);
     const Body body = begin_body(&importer, source);
     import_body(&importer, &body);
