@@ -44,13 +44,13 @@ def system_calls(*bodies):
         f"{1000 + i}: {entry} = {body}\n" for i, body in enumerate(bodies))
 
 
-# A command; its file, or files, of a size; a size that is accepted, or None if that would take long;
-# a size that is refused; and part of the message.
+# A command; its file, or files, of a size; a size that is accepted, if there is one; a size that is
+# refused; and part of the message.
 LIMITS = [
     (PLACE, lambda n: f"void f({repeat('int', n, ',')});", 1024, 1025, "limit of 1024"),
     (PLACE, lambda n: f"struct s {{ {repeat('char m#;', n)} }} f(void);", 65536, 65537, "65536"),
     (PLACE, lambda n: f"int {'(' * n}f{')' * n}(void);", 120, 129, "128 levels"),
-    (PLACE, lambda n: f"{'struct {' * n} int x; {'} x;' * n} void f(void);", 120, 129, "128 levels"),
+    (PLACE, lambda n: f"{'struct {' * n} int x; {'} x;' * n} void f(void);", 120, 129, "128"),
     (PLACE, lambda n: f"struct {{ char a[{n}]; }} f(void);", GIB, GIB + 1, "1 GiB"),
     (PLACE, lambda n: f"struct {{ _Alignas({n}) char a; }} f(void);", 256 * MIB, 512 * MIB,
      "256 MiB"),
@@ -64,7 +64,7 @@ LIMITS = [
     (DESCRIBE, lambda n: chain("abi", 'extends "^.abi"', "architecture x86_64", n), 16, 17,
      "16 files"),
     (DESCRIBE, lambda _: 'extends "a.abi"', None, 1, "is there a cycle?"),
-    (DESCRIBE, lambda n: f"architecture ia64\narguments\nfloat f2-f{n + 1}", 100, 101, "at most 100"),
+    (DESCRIBE, lambda n: f"architecture ia64\narguments\nfloat f2-f{n + 1}", 100, 101, "100"),
     (DESCRIBE, lambda n: "architecture x86_64\n" + repeat("setting s# a b\n", n), 256, 257, "256"),
     (DESCRIBE, lambda n: "architecture x86_64\n" + repeat("name N# rax\n", n), 256, 257, "256"),
     (DESCRIBE, lambda n: "architecture x86_64\n" + "".join(
@@ -79,8 +79,8 @@ LIMITS = [
     (BUILD, lambda n: function(f"call $g({repeat('l 1', n, ',')})"), 1024, 1025, "1024 entries"),
     (BUILD, lambda n: function(repeat(f"%p# =l alloc8 {256 * MIB}\ncall $g(l %p#)\n", n)), 3, 5,
      "at most 1073741824 bytes"),
-    (BUILD, lambda n: f'export convention "smlnj" heapcheck {n} function $f({repeat("t %a#", 7, ",")})'
-     "{\n@start\nhlt\n}", 16 * MIB, 16 * MIB + 1, "at most 16777216"),
+    (BUILD, lambda n: f'export convention "smlnj" heapcheck {n} function $f('
+     f"{repeat('t %a#', 7, ',')}) {{\n@start\nhlt\n}}", 16 * MIB, 16 * MIB + 1, "at most 16777216"),
     (BUILD, nested_loops, 1000, 6000, "nested thousands deep"),
     ("build -c rustyvm-oxide -o a.o a.ssa",
      lambda n: f"export data $d = {{ z {n} }}\nexport function $main() {{\n@start\nret\n}}", KIB,
@@ -93,7 +93,8 @@ LIMITS = [
     (CHECK, lambda n: "type t0 = u8\n" + repeat("type t^ = (t#, t#)\n", n), 17, 18, "262144 parts"),
     (CHECK, lambda n: expand("type t0 = u64\n" + repeat("type t^ = (t#, t#)\n", 16) +
                              block("salloc t16; " * n + "sfree; " * n + "ret")), 8, 9, "4194304"),
-    (CHECK, lambda n: expand(block(f"salloc ({repeat('*u8', n, ',')}); sfree; ret")), 64, 65, "512"),
+    (CHECK, lambda n: expand(block(f"salloc ({repeat('*u8', n, ',')}); sfree; ret")), 64, 65,
+     "512 bytes"),
     (CHECK, lambda n: chain("nst", 'include { "^.nst" }', "", n), 100, 102, "100 deep"),
     (CHECK, lambda n: system_calls(*[f"syscall {1001 + i}" for i in range(n)], "nop"), 99, 101,
      "runaway"),
@@ -116,7 +117,8 @@ UNLIMITED = [
                      f"storel %v{MANY}, %a")),
     (BUILD, function(repeat("@b#\n%a =l loadl %a\njnz %a, @b^, @end\n", MANY) + f"@b{MANY}\n@end")),
     (BUILD, function(repeat("%v# =l call $g()\n", MANY) + repeat("storel %v#, %a\n", MANY))),
-    (BUILD, repeat("function $f#() {\n@start\ncall $f^()\nret\n}\n", MANY) + function("call $f0()")),
+    (BUILD, repeat("function $f#() {\n@start\ncall $f^()\nret\n}\n", MANY) +
+     function("call $f0()")),
     (CHECK, expand(code(repeat("f#: @{| s -> e } = jmp f^<s, e>\n", MANY) +
                         f"f{MANY}: @{{| s -> e }} = jmp f0<s, e>"))),
     ("check --config a.conf a.nst",
