@@ -1,22 +1,5 @@
-// Calls and tail calls: what the callee may count on, and what it leaves of the state.
-#include "check/walk.h"
-
-typedef struct Call {
-    const Routine *routine; // NULL if the callee is not known; likewise the next
-    Subject *subject;
-    uint32_t index;
-    const Contract *contract;
-    const Summary *summary;     // NULL unless its code has been followed
-    const Neighbour *neighbour; // NULL unless it is in another member of the archive
-    bool is_computed;           // its address was in a register
-    bool is_chosen;             // here, from several
-    bool is_tail;
-} Call;
-
-static const char *callee_name(const Walk *walk, const Call *call) {
-    return call->routine ? ab_place_text(walk->arena, walk->exam->binary, call->routine->entry)
-                         : "the callee";
-}
+// Calls, tail calls and exceptions: finds the callee, and follows it if it is a helper.
+#include "check/call.h"
 
 static Call call_to(Walk *walk, IlRef operand, bool is_tail) {
     const Examination *exam = walk->exam;
@@ -46,267 +29,6 @@ static Call call_to(Walk *walk, IlRef operand, bool is_tail) {
     else if (!call.routine->is_external)
         walk->subject->met_open_callee = true;
     return call;
-}
-
-// ---- What the callee may count on ----
-
-// Probes of the stack and hooks of profilers are called at any point, and keep every register.
-static bool keeps_everything(const Walk *walk, const Call *call) {
-    static const char *const names[] = {
-        "___chkstk_ms", "__chkstk",   "__rust_probestack",      "mcount",
-        "_mcount",      "__fentry__", "__security_check_cookie"};
-    const Binary *binary = walk->exam->binary;
-    for (size_t i = 0; call->routine && call->routine->symbol && i < AB_COUNT(names); i++)
-        if (strcmp(call->routine->symbol->name, names[i]) == 0)
-            return true;
-    if (call->routine || !ab_has_cell(walk, binary->decoder->result_variable))
-        return false;
-    // So does the function of a thread-local variable's descriptor.
-    const Fact descriptor = *ab_cell(walk, binary->decoder->result_variable);
-    const Address at =
-        descriptor.kind == FACT_ADDRESS ? descriptor.source : walk->instruction->address;
-    const BinaryRelocation *relocation = ab_relocation_in(binary, at, at + 1);
-    return relocation && relocation->kind == FIELD_THREAD;
-}
-
-static VariableSet saved_variables(const Walk *walk) {
-    VariableSet saved = {0};
-    for (uint32_t i = 0; i < walk->state.slot_count; i++)
-        if (walk->state.slots[i].fact.kind == FACT_ENTRY)
-            ab_variables_add(&saved, walk->state.slots[i].fact.source);
-    return saved;
-}
-
-// A caller that has saved all that the processor's usual convention destroys is calling under that.
-static bool is_ready_for_foreign_callee(const Walk *walk) {
-    const Contract *foreign = walk->exam->usual;
-    VariableSet saved = saved_variables(walk), needed = foreign->preserved;
-    ab_variables_join(&saved, &foreign->preserved);
-    return ab_variables_join(&needed, &walk->contract->preserved) &&
-           !ab_variables_join(&saved, &needed);
-}
-
-// One that has saved every preserved vector has done so for the callee, if it is not using them.
-static void note_saves(const Walk *walk, const Call *call) {
-    const VariableSet *vectors = &walk->contract->preserved_vectors;
-    VariableSet saved = saved_variables(walk), idle = {0};
-    if (!ab_variables_join(&saved, vectors))
-        EACH_VARIABLE(variable, vectors)
-    if (ab_fact_is_entry(*ab_cell(walk, variable), variable))
-        ab_variables_add(&idle, variable);
-    ab_add_caller(&call->subject->saves, &idle);
-}
-
-// GCC may reach a thread-local variable on a misaligned stack, so glibc has put up with that since
-// 2.26.
-static bool realigns_stack(const Call *call) {
-    return call->routine && call->routine->symbol &&
-           strcmp(call->routine->symbol->name, "__tls_get_addr") == 0;
-}
-
-// A compiler does not align the stack for a callee that it knows not to care.
-static bool needs_alignment(const Call *call) {
-    if (realigns_stack(call) || (call->neighbour && call->neighbour->ignores_stack))
-        return false;
-    return !call->routine || call->routine->is_external ||
-           (call->summary && call->summary->needs_alignment);
-}
-
-static void judge_stack(Walk *walk, const Call *call) {
-    const uint32_t align = call->contract->convention->stack.align;
-    const uint32_t excess = ab_misalignment(walk, align);
-    if (excess)
-        ab_breach(walk, CHECK_STACK_ALIGNMENT, walk->contract->stack_pointer,
-                  "%s is called with the stack pointer %u bytes above a multiple of %u",
-                  callee_name(walk, call), excess, align)
-            ->cause = ab_stack_pointer(walk).origin;
-}
-
-static uint32_t judge_home(Walk *walk, const Call *call) {
-    const uint32_t home = call->contract->convention->stack.home;
-    const Fact stack = ab_stack_pointer(walk);
-    if (!home || (!call->summary && !(call->subject && call->subject->has_own_convention) &&
-                  is_ready_for_foreign_callee(walk)))
-        return 0;
-    const int32_t room = -walk->contract->pushed - stack.offset;
-    if (stack.kind != FACT_STACK || !walk->contract->pushed || room >= (int32_t)home)
-        return home;
-    ab_breach(walk, CHECK_STACK_ALIGNMENT, NO_VARIABLE,
-              "%s is called with %d bytes where its home area of %u should be",
-              callee_name(walk, call), AB_MAX(room, 0), home);
-    return 0;
-}
-
-// A tail call may hand on the count that came with the function's own variable arguments.
-static void judge_count(Walk *walk, const Call *call) {
-    const uint32_t variable = call->contract->count;
-    if (!ab_has_cell(walk, variable))
-        return;
-    const Fact count = *ab_cell(walk, variable);
-    const bool is_handed_on =
-        call->is_tail && ab_fact_is_entry(count, variable) && !(count.junk & 1);
-    const uint32_t most = call->contract->convention->arguments.queues[QUEUE_FLOAT].count;
-    if ((count.flags & FACT_IS_UNSET && !is_handed_on) || count.junk & 1 ||
-        (count.kind == FACT_NUMBER && (uint8_t)count.offset > most))
-        ab_breach(walk, CHECK_VARIADIC_COUNT, variable,
-                  "%s is variadic, but %s is not set to the number of vector registers in use",
-                  callee_name(walk, call), ab_variable_name(walk->contract, variable));
-}
-
-static void judge_argument(Walk *walk, const Call *call, const abide_value *value) {
-    for (uint32_t i = 0; value->kind != ABIDE_KIND_STRUCT && value->kind != ABIDE_KIND_UNION &&
-                         i < value->piece_count;
-         i++) {
-        const Piece *piece = &value->pieces[i];
-        const uint32_t variable = piece->where == ABIDE_IN_REGISTER && !piece->is_copy
-                                      ? ab_contract_variable(call->contract, piece->reg)
-                                      : NO_VARIABLE;
-        if (!ab_has_cell(walk, variable))
-            continue;
-        const Fact fact = *ab_cell(walk, variable);
-        ab_use(walk, fact, ab_low_bytes(fact.why == JUNK_UPPER_BITS ? piece->size : 1));
-    }
-}
-
-static void judge_lent_registers(Walk *walk, const Call *call) {
-    const Contract *contract = walk->contract;
-    EACH_VARIABLE(variable, &contract->lent)
-    if (ab_variables_have(&call->contract->lent, variable) && ab_has_cell(walk, variable) &&
-        !ab_fact_is_entry(*ab_cell(walk, variable), variable))
-        ab_breach(walk, CHECK_RESERVED_REGISTER, variable,
-                  "%s has another value at this call, but %s", ab_variable_name(contract, variable),
-                  ab_why_it_stays(contract, variable))
-            ->cause = ab_cell(walk, variable)->origin;
-}
-
-// Without a prototype, only junk that was moved into an argument's register was meant as one.
-static void judge_arguments(Walk *walk, const Call *call) {
-    const Placement *placement = call->subject ? call->subject->placement : NULL;
-    if (placement && call->subject->contract == call->contract) {
-        if (placement->variadic)
-            judge_count(walk, call);
-        for (uint32_t i = 0; i < placement->param_count; i++)
-            judge_argument(walk, call, &placement->params[i]);
-        return;
-    }
-    const Rules *rules = &call->contract->convention->arguments;
-    const uint32_t first = ab_first_variable(call->contract, rules, QUEUE_INTEGER);
-    const uint32_t vector = ab_first_variable(call->contract, rules, QUEUE_FLOAT);
-    if (ab_has_cell(walk, vector) && ab_cell(walk, vector)->flags & FACT_IS_TAINTED)
-        ab_use(walk, *ab_cell(walk, vector), 1);
-    if (ab_has_cell(walk, first) && ab_cell(walk, first)->source != first &&
-        ab_cell(walk, first)->why >= JUNK_AFTER_CALL)
-        ab_use(walk, *ab_cell(walk, first), 1);
-}
-
-// ---- What it leaves ----
-
-// The instruction after the current call and its padding, if a jump leads there; or NULL.
-static const MachineInstruction *label_after_call(const Walk *walk) {
-    const Routine *routine = walk->body->routine;
-    const MachineInstruction *next = walk->instruction;
-    do {
-        if (!ab_goes_on(next))
-            return NULL;
-        next = &routine->instructions[ab_next_instruction(
-            routine, (uint32_t)(next - routine->instructions))];
-    } while (!(next->marks & MARK_LABEL) && next->marks & MARK_PADDING);
-    return next->marks & MARK_LABEL ? next : NULL;
-}
-
-// Whether the call names a global function by a local label, which no other definition can replace.
-static bool is_bound_locally(const Walk *walk, const Routine *callee) {
-    const Binary *binary = walk->exam->binary;
-    for (const BinarySymbol *alias = callee->symbol; ab_names_routine(binary, alias, callee);
-         alias++)
-        if (!alias->is_global && alias->name[0] != '.' && alias->name[0] != '$')
-            return true;
-    const Address at = walk->instruction->address;
-    return binary->elf && binary->kind == BINARY_RELOCATABLE &&
-           !ab_relocation_in(binary, at, at + walk->instruction->length);
-}
-
-// A compiler keeps values in the registers that it knows a callee in the same file to leave alone,
-// and a local callee may return results in any.
-static bool spoils_registers(const Walk *walk, const Call *call) {
-    if (!walk->contract->follows_junk || (call->neighbour && call->neighbour->is_private))
-        return false;
-    return !call->routine || call->routine->is_external ||
-           (call->summary && call->routine->is_global &&
-            call->subject->standing == STANDING_SOUND && !call->summary->is_rough &&
-            !is_bound_locally(walk, call->routine));
-}
-
-// The caller may know more than is known here of a callee that it chooses, of one that is
-// unanalysed, and of hidden assembly beside it.
-static bool is_familiar(const Walk *walk, const Call *call) {
-    const Routine *callee = call->routine;
-    return call->is_chosen ||
-           (call->summary && (ab_breaks(&call->subject->breaches, CHECK_UNDECIDED, NO_VARIABLE) ||
-                              (callee->is_global && callee->symbol->is_hidden &&
-                               !ab_unwind_range_at(walk->exam->binary, callee->entry))));
-}
-
-// Those that have cells. The others go straight into the summary.
-static VariableSet changed_variables(Walk *walk, const Call *call) {
-    const VariableSet *known = call->summary     ? &call->summary->changed
-                               : call->neighbour ? &call->neighbour->changed
-                                                 : NULL;
-    VariableSet changed = call->contract->clobbered, at_risk = {0};
-    if (call->summary && call->subject->standing == STANDING_HELPER)
-        ab_variables_join(&changed, &call->contract->preserved);
-    for (size_t i = 0; i < AB_COUNT(changed.words); i++) {
-        changed.words[i] &= ~walk->contract->reserved.words[i];
-        changed.words[i] &= known ? known->words[i] : UINT64_MAX;
-        at_risk.words[i] = changed.words[i] & walk->contract->preserved.words[i];
-        walk->summary.changed.words[i] |= changed.words[i] & ~walk->followed.words[i];
-        changed.words[i] &= walk->followed.words[i];
-    }
-    ab_walk_follows(walk, &at_risk);
-    if (known)
-        ab_forget_flags(walk, 0);
-    return changed;
-}
-
-static void clobber(Walk *walk, const Call *call, bool may_not_return) {
-    const bool spoils = spoils_registers(walk, call), is_doubtful = is_familiar(walk, call);
-    const VariableSet changed = changed_variables(walk, call);
-    walk->summary.is_rough |=
-        call->summary ? call->summary->is_rough : call->routine && !call->routine->is_external;
-    EACH_VARIABLE(variable, &changed) {
-        Fact *fact = ab_cell(walk, variable);
-        const bool may_return_there = (fact->kind == FACT_RETURN || fact->flags & FACT_IS_CHOSEN) &&
-                                      variable != walk->contract->link;
-        if (spoils && ab_variables_have(&call->contract->spoiled, variable))
-            *fact = ab_destroyed(walk, variable, JUNK_AFTER_CALL);
-        else
-            *fact = (Fact){.flags = spoils && !may_not_return ? FACT_IS_UNSET : 0,
-                           .origin = walk->instruction->address};
-        if (may_not_return)
-            fact->flags = FACT_IS_MIXED;
-        if (is_doubtful && (fact->junk || may_return_there))
-            fact->flags |= FACT_IS_CHOSEN;
-    }
-}
-
-// In a cycle of calls, what a callee pops is learnt from the paths that stay out of the cycle.
-// Until then, this says that the path cannot go on.
-static bool pop_arguments(Walk *walk, const Call *call) {
-    Fact *stack = ab_cell(walk, walk->contract->stack_pointer);
-    if (call->contract->convention->arguments.callee_pops == POPS_NOTHING)
-        return true;
-    if (!call->summary && call->routine && !call->routine->is_external) {
-        walk->subject->lacks_pops = true;
-        ab_variables_join(&walk->summary.changed, &walk->contract->clobbered);
-        return false;
-    }
-    if (call->summary)
-        stack->offset += call->summary->pops;
-    else if (call->subject && call->subject->placement)
-        stack->offset += (int32_t)call->subject->placement->callee_pops;
-    else
-        *stack = (Fact){FACT_FLOATING, .source = walk->instruction->address};
-    return true;
 }
 
 // ---- Helpers ----
@@ -395,6 +117,38 @@ static bool call_helper(Walk *walk, const Call *call, const IlInstr *instr) {
 
 // ---- Transfers ----
 
+// Probes of the stack and hooks of profilers are called at any point, and keep every register.
+static bool keeps_everything(const Walk *walk, const Call *call) {
+    static const char *const names[] = {
+        "___chkstk_ms", "__chkstk",   "__rust_probestack",      "mcount",
+        "_mcount",      "__fentry__", "__security_check_cookie"};
+    const Binary *binary = walk->exam->binary;
+    for (size_t i = 0; call->routine && call->routine->symbol && i < AB_COUNT(names); i++)
+        if (strcmp(call->routine->symbol->name, names[i]) == 0)
+            return true;
+    if (call->routine || !ab_has_cell(walk, binary->decoder->result_variable))
+        return false;
+    // So does the function of a thread-local variable's descriptor.
+    const Fact descriptor = *ab_cell(walk, binary->decoder->result_variable);
+    const Address at =
+        descriptor.kind == FACT_ADDRESS ? descriptor.source : walk->instruction->address;
+    const BinaryRelocation *relocation = ab_relocation_in(binary, at, at + 1);
+    return relocation && relocation->kind == FIELD_THREAD;
+}
+
+// The instruction after the current call and its padding, if a jump leads there; or NULL.
+static const MachineInstruction *label_after_call(const Walk *walk) {
+    const Routine *routine = walk->body->routine;
+    const MachineInstruction *next = walk->instruction;
+    do {
+        if (!ab_goes_on(next))
+            return NULL;
+        next = &routine->instructions[ab_next_instruction(
+            routine, (uint32_t)(next - routine->instructions))];
+    } while (!(next->marks & MARK_LABEL) && next->marks & MARK_PADDING);
+    return next->marks & MARK_LABEL ? next : NULL;
+}
+
 // glibc's error() and error_at_line() exit unless their first argument is 0.
 static bool reports_and_exits(const Walk *walk, const Call *call) {
     const BinarySymbol *symbol = call->routine->is_external ? call->routine->symbol : NULL;
@@ -444,23 +198,23 @@ bool ab_follow_call(Walk *walk, const IlInstr *instr) {
     const bool is_outside = !call.routine || call.routine->is_external;
     walk->summary.uses_stack = true;
     if (is_outside && call.routine && walk->exam->neighbours)
-        note_saves(walk, &call);
-    if (needs_alignment(&call))
-        judge_stack(walk, &call);
+        ab_note_saves(walk, &call);
+    if (ab_needs_alignment(&call))
+        ab_judge_call_alignment(walk, &call);
     ab_expose_to_callee(walk, is_outside || (call.summary && call.summary->needs_context)
-                                  ? judge_home(walk, &call)
+                                  ? ab_judge_home(walk, &call)
                                   : 0);
     if (is_outside || call.routine->is_global)
         ab_judge_states(walk, "call", false);
-    judge_lent_registers(walk, &call);
-    judge_arguments(walk, &call);
+    ab_judge_lent_registers(walk, &call);
+    ab_judge_arguments(walk, &call);
     const MachineInstruction *label = label_after_call(walk);
     if (never_returns(walk, &call) || (label && ab_frame_ends_at_call(walk, label)))
         return false;
-    clobber(walk, &call,
-            label && !(call.subject && call.subject->placement) &&
-                ab_unwind_range_at(walk->exam->binary, label->address));
-    return pop_arguments(walk, &call);
+    ab_clobber(walk, &call,
+               label && !(call.subject && call.subject->placement) &&
+                   ab_unwind_range_at(walk->exam->binary, label->address));
+    return ab_pop_arguments(walk, &call);
 }
 
 // The unwinder restores what a call preserves. Under any convention, it passes the exception and
@@ -471,7 +225,7 @@ bool ab_follow_exception(Walk *walk, const IlInstr *instr) {
     if (pushed < 0)
         return false;
     ab_expose_to_callee(walk, 0);
-    clobber(walk, &(Call){.contract = walk->contract}, false);
+    ab_clobber(walk, &(Call){.contract = walk->contract}, false);
     ab_cell(walk, walk->contract->stack_pointer)->offset += pushed;
     const PlaceList *results = &walk->exam->usual->convention->results.queues[QUEUE_INTEGER];
     for (uint32_t i = 0; i < AB_MIN(results->count, 2); i++) {
@@ -528,7 +282,7 @@ void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
         return;
     if (call.contract->convention->return_kind == RETURN_NONE &&
         walk->contract->convention->return_kind != RETURN_NONE) {
-        judge_stack(walk, &call); // it enters code that shares this frame
+        ab_judge_call_alignment(walk, &call); // it enters code that shares this frame
         return;
     }
     if (is_helper(walk, &call) ||
@@ -549,9 +303,9 @@ void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
     walk->summary.uses_stack |= !call.summary || call.summary->uses_stack;
     if (call.subject)
         ab_add_caller(&call.subject->saves, &(VariableSet){0});
-    judge_arguments(walk, &call);
+    ab_judge_arguments(walk, &call);
     const Fact address = pop_return_address(walk);
-    clobber(walk, &call, false);
+    ab_clobber(walk, &call, false);
     const bool is_callback =
         target.kind == FACT_ENTRY && ab_variables_have(&walk->contract->arguments, target.source);
     const uint32_t before = walk->breaches->count;

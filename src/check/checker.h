@@ -130,8 +130,7 @@ typedef struct Examination {
     bool may_mix;          // nobody has said that no function here keeps that one instead
     ConventionNotes *notes;
     Translator *translator;
-    // Neighbours call the same helpers, so those are kept until they have too many instructions.
-    Arena *body_arena;
+    Arena *body_arena; // for the next two: see bodies.c
     Bodies helper_bodies;
     uint32_t helper_size;
     DebugInfo *debug;
@@ -163,13 +162,6 @@ static inline bool ab_names_routine(const Binary *binary, const BinarySymbol *sy
 static inline bool ab_is_entry_point(const Routine *routine, const Subject *subject) {
     return !subject->is_private && (routine->is_global || routine->is_address_taken ||
                                     routine->is_process_entry || subject->is_configured);
-}
-
-// The routine whose address the instruction takes, or NO_ROUTINE.
-static inline uint32_t ab_taken_by(const Examination *exam, const MachineInstruction *instruction) {
-    return instruction->marks & MARK_TAKES_ADDRESS && instruction->reference
-               ? ab_routine_at(exam->program, instruction->reference)
-               : NO_ROUTINE;
 }
 
 // subjects.c: finds each routine's convention and prototype.

@@ -84,11 +84,18 @@ static void keep_breaches(Examination *exam, Subject *subject, const Breaches *b
     }
 }
 
+// The routine whose address the instruction takes, or NO_ROUTINE.
+static uint32_t taken_by(const Examination *exam, const MachineInstruction *instruction) {
+    return instruction->marks & MARK_TAKES_ADDRESS && instruction->reference
+               ? ab_routine_at(exam->program, instruction->reference)
+               : NO_ROUTINE;
+}
+
 static void judge(Examination *exam, uint32_t index) {
     const Routine *routine = ab_routine_of(exam, index);
     Subject *subject = &exam->subjects[index];
     for (uint32_t i = 0; i < routine->instruction_count; i++) {
-        const uint32_t taken = ab_taken_by(exam, &routine->instructions[i]);
+        const uint32_t taken = taken_by(exam, &routine->instructions[i]);
         if (taken != NO_ROUTINE)
             exam->subjects[taken].is_vouched_for |=
                 routine->symbol || ab_unwind_range_at(exam->binary, routine->entry);
@@ -138,7 +145,7 @@ static uint32_t next_needed(const Examination *exam, Pending *pending) {
         return routine->callees.items[pending->next++];
     while (pending->next - callee_count < routine->instruction_count) {
         const uint32_t taken =
-            ab_taken_by(exam, &routine->instructions[pending->next++ - callee_count]);
+            taken_by(exam, &routine->instructions[pending->next++ - callee_count]);
         if (taken != NO_ROUTINE)
             return taken;
     }

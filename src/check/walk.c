@@ -4,7 +4,6 @@
 
 #include "il/dataflow.h"
 
-enum { MAX_KEPT_INSTRS = 1 << 15 };
 enum { MAX_ARRIVALS = 4, STEPS_PER_INSTR = 200, STEPS_FOR_HELPERS = 4 << 20 };
 
 Breach *ab_breach(Walk *walk, CheckRule rule, uint32_t variable, const char *format, ...) {
@@ -23,54 +22,6 @@ Breach *ab_breach(Walk *walk, CheckRule rule, uint32_t variable, const char *for
 bool ab_walk_follows(Walk *walk, const VariableSet *variables) {
     walk->must_restart |= ab_variables_join(&walk->summary.mentioned, variables);
     return !walk->must_restart;
-}
-
-// ---- Bodies ----
-
-static void note_variables(VariableSet *set, const IlRef *refs, uint32_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        if (ab_il_is_global(refs[i]))
-            ab_variables_add(set, ab_il_index(refs[i]));
-}
-
-static Body *new_body(const Examination *exam, Arena *arena, uint32_t routine) {
-    const IlFunction *function = ab_translate(exam->translator, arena, routine);
-    Body *body = AB_NEW(arena, Body);
-    *body = (Body){routine,
-                   ab_routine_of(exam, routine),
-                   function,
-                   ab_cfg_of_function(arena, function),
-                   .temps = ab_alloc_raw(arena, function->temps.count * sizeof(Fact)),
-                   .temp_visits = AB_NEW_ARRAY(arena, uint32_t, function->temps.count)};
-    for (uint32_t i = 0; i < function->instrs.count; i++) {
-        const IlInstr *instr = &function->instrs.items[i];
-        if (ab_il_is(instr->op, IL_LISTED))
-            continue;
-        note_variables(&body->mentioned, instr->args, AB_COUNT(instr->args));
-        note_variables(&body->mentioned, &instr->to, 1);
-    }
-    note_variables(&body->mentioned, function->operands.items, function->operands.count);
-    return body;
-}
-
-static Body *helper_body(Examination *exam, uint32_t routine) {
-    Subject *subject = &exam->subjects[routine];
-    if (!subject->body) {
-        subject->body = new_body(exam, exam->body_arena, routine);
-        exam->helper_size += subject->body->function->instrs.count;
-        AB_PUSH(exam->body_arena, &exam->helper_bodies, subject->body);
-    }
-    return subject->body;
-}
-
-static void forget_old_helpers(Examination *exam) {
-    if (exam->helper_size < MAX_KEPT_INSTRS)
-        return;
-    for (uint32_t i = 0; i < exam->helper_bodies.count; i++)
-        exam->subjects[exam->helper_bodies.items[i]->index].body = NULL;
-    exam->helper_bodies = (Bodies){0};
-    exam->helper_size = 0;
-    ab_arena_reset(exam->body_arena);
 }
 
 // ---- Blocks ----
@@ -324,7 +275,7 @@ void ab_walk_helper(Walk *walk, uint32_t routine) {
                   "helpers with conventions of their own are recursive, or nest too deeply");
         return;
     }
-    Body *body = helper_body(walk->exam, routine);
+    Body *body = ab_helper_body(walk->exam, routine);
     if (!ab_walk_follows(walk, &body->mentioned))
         return;
     Body *const caller = walk->body;
@@ -431,8 +382,8 @@ Breaches ab_walk_routine(Examination *exam, uint32_t routine, const Contract *co
                   .placement = contract == subject->contract ? subject->placement : NULL,
                   .code = ab_section_at(exam->binary, ab_routine_of(exam, routine)->entry),
                   .is_entry_point = ab_is_entry_point(ab_routine_of(exam, routine), subject)};
-    forget_old_helpers(exam);
-    Body *body = new_body(exam, exam->scratch, routine);
+    ab_forget_old_helpers(exam);
+    Body *body = ab_new_body(exam, exam->scratch, routine);
     Walk walk = start;
     Breaches breaches = walk_body(&walk, body);
     *summary = walk.summary;

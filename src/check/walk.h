@@ -97,6 +97,14 @@ typedef struct Walk {
     const FrameRow *row;
 } Walk;
 
+// ---- bodies.c ----
+
+Body *ab_new_body(const Examination *exam, Arena *arena, uint32_t routine);
+
+// It lasts until old helpers are forgotten, which is done only between walks.
+Body *ab_helper_body(Examination *exam, uint32_t routine);
+void ab_forget_old_helpers(Examination *exam);
+
 // ---- walk.c ----
 
 // Follows a routine as if its caller kept `contract`. The breaches live in the exam's scratch
