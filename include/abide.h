@@ -77,12 +77,38 @@ const char *abide_register_name(const abide_convention *convention, abide_reg re
 /* ABIDE_NO_REG if there is no such register. */
 abide_reg abide_register_find(const abide_convention *convention, const char *name);
 
+typedef enum abide_role {
+    ABIDE_ROLE_SCRATCH,   /* a call may change it */
+    ABIDE_ROLE_PRESERVED, /* a callee restores it, or its low part */
+    ABIDE_ROLE_RESERVED,  /* the platform owns it */
+    ABIDE_ROLE_PINNED,    /* it holds one of the values below in all code of the convention */
+    ABIDE_ROLE_WINDOW,    /* a call renames it */
+    ABIDE_ROLE_STACK_POINTER,
+    ABIDE_ROLE_CONSTANT, /* the processor gives it its value */
+} abide_role;
+
+/* An allocator may use the first two kinds. ABIDE_ROLE_RESERVED if there is no such register. */
+abide_role abide_register_role(const abide_convention *convention, abide_reg reg);
+
+typedef struct abide_pinned {
+    const char *name;
+    abide_reg reg;
+    bool in_memory; /* the value is not in `reg`, but `offset` bytes from where that points */
+    int32_t offset;
+    bool is_threaded; /* any function may give it a new value; otherwise it never changes */
+} abide_pinned;
+
+/* Describes the convention's pinned values, from 0. False past the last. */
+bool abide_convention_pinned(const abide_convention *convention, size_t index,
+                             abide_pinned *pinned);
+
 /* Whether a call may change any of the low `size` bytes of a register: the clobber set. The size
  * matters where only part is preserved, as with AArch64's v8-v15. */
 bool abide_register_clobbered(const abide_convention *convention, abide_reg reg, size_t size);
 
 /* ---- Types ----
- * A type has the layout that its convention's data model gives it. */
+ * A type has the layout that its convention's data model gives it, and is refused under a
+ * convention that has another model. */
 
 typedef enum abide_scalar {
     ABIDE_VOID,
@@ -217,8 +243,7 @@ const abide_signature *abide_signature_parse_variadic(abide_context *context,
                                                       const abide_convention *convention,
                                                       const char *c_text, const char *varargs);
 
-/* The same from types, which may be released afterwards. They keep the layout that they were made
- * with, so make them under this convention. */
+/* The same from types, which may be released afterwards. */
 const abide_signature *abide_signature_new(const abide_convention *convention,
                                            const abide_prototype *prototype);
 

@@ -2,6 +2,13 @@
 // modules, each with its own default and its own descriptions.
 #include "binary/notes.h"
 
+#include "base/guard.h"
+#include "emit/object.h"
+
+#include <fcntl.h>
+#include <libelf.h>
+#include <unistd.h>
+
 // Three terminated strings.
 typedef struct Record {
     const char *name;
@@ -47,7 +54,7 @@ static void find_records(NoteReader *reader) {
     for (Text rest = reader->binary->convention_notes;;) {
         const char *name = take_string(&rest), *own = take_string(&rest);
         const Record record = {name, own, take_string(&rest)};
-        if (!record.more)
+        if (!name || !own || !record.more)
             return;
         AB_PUSH(reader->arena, &reader->records, record);
         reader->replaces_default &= !(is_description(&record) && is_given_file(reader, name));
@@ -160,4 +167,44 @@ ConventionNote ab_routine_note(const ConventionNotes *notes, const Binary *binar
     const bool is_own = !routine->is_external && binary->kind == BINARY_RELOCATABLE;
     return note ? *note
                 : (ConventionNote){is_own ? notes->usual : notes->platform, notes->platform};
+}
+
+// ---- Without loading the file ----
+
+static void end_elf(void *elf) {
+    elf_end(elf);
+}
+
+static Text notes_section(Elf *elf) {
+    size_t names;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return (Text){0};
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const Elf64_Shdr *header = elf64_getshdr(section);
+        const char *name = header ? elf_strptr(elf, names, header->sh_name) : NULL;
+        const Elf_Data *data =
+            name && strcmp(name, CONVENTION_NOTES) == 0 ? elf_rawdata(section, NULL) : NULL;
+        if (data && data->d_buf)
+            return (Text){data->d_buf, (uint32_t)data->d_size};
+    }
+    return (Text){0};
+}
+
+const Convention *ab_convention_noted_in(abide_context *context, const char *path,
+                                         const char *symbol) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return NULL;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ_MMAP, NULL);
+    close(descriptor);
+    ab_defer(end_elf, elf);
+    Arena *arena = ab_temporary_arena();
+    ConventionNotes *notes = AB_NEW(arena, ConventionNotes);
+    ab_defer(ab_release_convention_notes, notes);
+    const Binary binary = {
+        .name = path, .architecture = ab_host_architecture, .convention_notes = notes_section(elf)};
+    ab_read_convention_notes(notes, arena, context, &binary, NULL);
+    const ConventionNote *note = ab_symbol_note(notes, symbol);
+    return note ? note->own : NULL;
 }

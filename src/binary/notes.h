@@ -34,4 +34,9 @@ const ConventionNote *ab_symbol_note(const ConventionNotes *notes, const char *s
 ConventionNote ab_routine_note(const ConventionNotes *notes, const Binary *binary,
                                const Routine *routine);
 
+// The convention that an ELF file of this machine notes for a symbol, or NULL. It reads nothing
+// else of the file. The reference lasts until the innermost guard is left.
+const Convention *ab_convention_noted_in(abide_context *context, const char *path,
+                                         const char *symbol);
+
 #endif

@@ -223,10 +223,14 @@ static void track_callee(Tracker *t, const IlInstr *call, ValueId effect) {
         if (ab_variables_have(changed, variable))
             t->state[cell] = ab_new_value(t, VALUE_RETURNED, values->crossings.count, cell);
     }
-    ValueId *contents = t->state + values->cell_count;
-    for (uint32_t i = 0; i < t->slot_count && t->tracking->callees_write_stack; i++)
-        if (!is_saved(t, contents[i]))
-            contents[i] = 0;
+    const Tracking *tracking = t->tracking;
+    uint64_t words =
+        tracking->written_by ? tracking->written_by(tracking->user, t->function, call) : 0;
+    for (; words && t->stack_cell != NO_VARIABLE; words &= words - 1) {
+        Value word = *ab_tracked(t, t->state[t->stack_cell]);
+        word.offset += __builtin_ctzll(words) * SLOT_BYTES;
+        write_slots(t, &word, SLOT_BYTES, 0);
+    }
 }
 
 static void track_crossing(Tracker *t, uint32_t block, const IlInstr *instr, uint32_t at) {

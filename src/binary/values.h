@@ -139,7 +139,8 @@ typedef struct Tracking {
     const VariableSet *followed; // besides those that the function mentions
     const VariableSet *(*changed_by)(void *user, const IlFunction *function, const IlInstr *call);
     void *user;
-    bool callees_write_stack; // as they do where it holds their results
+    // Optional: a bit for each word above the stack pointer in which the callee leaves a result.
+    uint64_t (*written_by)(void *user, const IlFunction *function, const IlInstr *call);
 } Tracking;
 
 // The module has at most MAX_VARIABLES globals.

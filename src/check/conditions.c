@@ -199,7 +199,7 @@ TestGroups ab_find_repeated_tests(Arena *arena, const Routine *routine, const Il
                                &no_others,
                                changed_by_call,
                                &changed,
-                               .callees_write_stack = false};
+                               .written_by = NULL};
     const Values *values = ab_track_values(arena, function, &tracking);
     const uint32_t *block_of = blocks_of_instrs(arena, function);
     const Conditions firsts = spell_branches(arena, routine, values, block_of);

@@ -34,12 +34,19 @@ static bool may_have_chain(const Walk *walk, const Routine *routine) {
            (!routine->is_global || ab_unwind_range_at(walk->exam->binary, routine->entry));
 }
 
+// Abide's compiler leaves notes in a file that has the IL's `env`.
+static bool may_have_env(const Walk *walk) {
+    return !walk->subject->is_declared && walk->exam->notes->platform;
+}
+
 static uint8_t junk_on_entry(const Walk *walk, const Routine *routine, uint32_t variable) {
     const Contract *contract = walk->contract;
     const bool takes_any =
         !walk->placement || walk->placement->variadic || !walk->subject->is_declared;
     if (routine->is_process_entry || !ab_variables_have(&contract->empty, variable) ||
         (takes_any && ab_variables_have(&contract->arguments, variable)) ||
+        (variable == ab_contract_variable(contract, contract->convention->env) &&
+         may_have_env(walk)) ||
         (variable == contract->static_chain && may_have_chain(walk, routine)))
         return 0;
     return takes_any && variable == contract->count ? (uint8_t)~ab_low_bytes(1) : ALL_BYTES;

@@ -281,8 +281,15 @@ static void take_into_frame(Walk *walk, Fact stack) {
     }
 }
 
+// A helper that is known to have another convention has that one's red zone.
+static uint32_t red_zone_of(const Walk *walk) {
+    const Subject *running = &walk->exam->subjects[walk->body->index];
+    return (running->has_own_convention ? running->contract : walk->contract)
+        ->convention->stack.red_zone;
+}
+
 static void report_below(Walk *walk, const char *verb, Fact address, Fact stack) {
-    const uint32_t red_zone = walk->contract->convention->stack.red_zone;
+    const uint32_t red_zone = red_zone_of(walk);
     ab_breach(walk, CHECK_BELOW_STACK, NO_VARIABLE, "this %s %d bytes below the stack pointer, %s",
               verb, stack.offset - address.offset,
               red_zone ? ab_format(walk->arena, "beyond the red zone of %u", red_zone)
@@ -314,7 +321,7 @@ void ab_judge_aligned_access(Walk *walk) {
 // load from where the stack has never been is a probe.
 void ab_judge_accesses(Walk *walk) {
     const Accesses *accesses = &walk->accesses;
-    const uint32_t red_zone = walk->contract->convention->stack.red_zone;
+    const uint32_t red_zone = red_zone_of(walk);
     const Fact before = accesses->stack_before, after = ab_stack_pointer(walk);
     const Fact load = accesses->lowest_load, store = accesses->lowest_store;
     walk->accesses.is_pending = false;

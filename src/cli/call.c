@@ -1,6 +1,7 @@
 // abide call: calls a function of a shared library, or the kernel, through a stub.
 #include "cli/call.h"
 
+#include "binary/notes.h"
 #include "cli/prototypes.h"
 #include "cli/verbs.h"
 #include "convention/signature.h"
@@ -91,6 +92,8 @@ static uintptr_t find_function(CallReader *reader, const char *library, const Fu
     if (!*function->symbol)
         ab_fail_at(function->location, "give the function its name");
     reader->library = dlopen(library, RTLD_NOW);
+    if (!reader->library && !strchr(library, '/') && access(library, F_OK) == 0)
+        ab_fail_as(FAULT_SYSTEM, "%s; for the one in this folder, say ./%s", dlerror(), library);
     if (!reader->library)
         ab_fail_as(FAULT_SYSTEM, "%s%s", dlerror(),
                    strchr(library, '/') ? "" : "; give a path, or a whole name such as libm.so.6");
@@ -100,6 +103,15 @@ static uintptr_t find_function(CallReader *reader, const char *library, const Fu
     if (is_variable(address))
         ab_fail_at(function->location, "'%s' is a variable, not a function", function->symbol);
     return (uintptr_t)address;
+}
+
+// What `abide build` has noted in the library that has the function, or NULL.
+static const Convention *noted_convention(const Command *command, uintptr_t address,
+                                          const Function *function) {
+    Dl_info info;
+    return dladdr((const void *)address, &info) && info.dli_fname
+               ? ab_convention_noted_in(command->context, info.dli_fname, function->symbol)
+               : NULL;
 }
 
 // A string that is the whole result is printed as it is, for scripts, except on a terminal.
@@ -139,14 +151,21 @@ static int run(Command *command) {
     CallReader reader = {.arena = arena, .model = &convention->model};
     const Function *function =
         cli_read_prototype(command, convention, header, operands.items[1], &reader.scope);
-
-    const Prototype *declared = function->type->prototype;
-    const TypeList variable = variable_types(command, &reader, function, words);
-    const abide_stub stub = stub_for(arena, convention, function, variable);
     const uintptr_t target =
         convention->return_kind == RETURN_FROM_KERNEL
             ? system_call_number(command, convention, operands.items[0], function)
             : find_function(&reader, operands.items[0], function);
+    const Convention *noted = convention_name ? NULL : noted_convention(command, target, function);
+    if (noted && noted != convention) {
+        convention = noted;
+        reader.model = &convention->model;
+        function =
+            cli_read_prototype(command, convention, header, operands.items[1], &reader.scope);
+    }
+
+    const Prototype *declared = function->type->prototype;
+    const TypeList variable = variable_types(command, &reader, function, words);
+    const abide_stub stub = stub_for(arena, convention, function, variable);
     void **args = read_arguments(&reader, declared, variable, words);
     void *result = call_allocate(arena, declared->result);
     stub((abide_fn)target, result, args);

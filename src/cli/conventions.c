@@ -176,10 +176,27 @@ static void add_memory_rows(Grid *grid, const Convention *convention, const Plac
             add_place_row(grid, convention, places->items[i], "in the frame");
 }
 
+// A run of such registers takes one row.
+static bool is_idle(Arena *arena, const Convention *convention, Reg reg) {
+    return abide_register_role(convention, reg) == ABIDE_ROLE_SCRATCH &&
+           ab_register_class(convention->architecture, reg) != CLASS_INTEGER &&
+           !*uses_text(arena, convention, (Place){.reg = reg});
+}
+
 static void print_registers(Arena *arena, const Convention *convention) {
     Grid grid = {.arena = arena};
-    for (Reg reg = 0; reg < convention->architecture->register_count; reg++)
+    for (Reg reg = 0; reg < convention->architecture->register_count; reg++) {
         add_place_row(&grid, convention, (Place){.reg = reg}, role_text(arena, convention, reg));
+        const Reg first = reg;
+        while (is_idle(arena, convention, reg) && is_idle(arena, convention, reg + 1) &&
+               ab_register_class(convention->architecture, reg) ==
+                   ab_register_class(convention->architecture, reg + 1))
+            reg++;
+        if (reg > first)
+            grid_set(&grid, grid.count - 1, 0,
+                     ab_format(arena, "%s-%s", abide_register_name(convention, first),
+                               abide_register_name(convention, reg)));
+    }
     add_memory_rows(&grid, convention, &convention->arguments.first);
     for (Queue queue = 0; queue < QUEUE_COUNT; queue++)
         add_memory_rows(&grid, convention, &convention->arguments.queues[queue]);

@@ -30,6 +30,13 @@ const Pinned *ab_convention_pinned(const Convention *convention, Text name) {
     return NULL;
 }
 
+bool ab_same_convention(const Convention *a, const Convention *b) {
+    bool is_same = strcmp(a->name, b->name) == 0 && a->files.count == b->files.count;
+    for (uint32_t i = 0; is_same && i < a->files.count; i++)
+        is_same = strcmp(a->files.items[i], b->files.items[i]) == 0;
+    return is_same;
+}
+
 static bool lists(const PlaceList *places, Reg reg) {
     for (uint32_t i = 0; i < places->count; i++)
         if (places->items[i].reg == reg && !places->items[i].in_memory)
@@ -84,6 +91,22 @@ const char *abide_register_name(const abide_convention *convention, abide_reg re
 
 abide_reg abide_register_find(const abide_convention *convention, const char *name) {
     return convention && name ? ab_register_find(convention->architecture, ab_text(name)) : NO_REG;
+}
+
+abide_role abide_register_role(const abide_convention *convention, abide_reg reg) {
+    return reg < abide_register_count(convention) ? (abide_role)convention->roles[reg]
+                                                  : ABIDE_ROLE_RESERVED;
+}
+
+bool abide_convention_pinned(const abide_convention *convention, size_t index,
+                             abide_pinned *pinned) {
+    if (!convention || !pinned || index >= convention->pinned.count)
+        return false;
+    const Pinned *known = &convention->pinned.items[index];
+    const Place place = known->place;
+    *pinned =
+        (abide_pinned){known->name, place.reg, place.in_memory, place.offset, known->is_threaded};
+    return true;
 }
 
 bool abide_register_clobbered(const abide_convention *convention, abide_reg reg, size_t size) {

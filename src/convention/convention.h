@@ -11,13 +11,13 @@
 typedef struct abide_convention Convention;
 
 typedef enum Role {
-    ROLE_SCRATCH,       // a call may change it
-    ROLE_PRESERVED,     // a callee restores its low `preserved_bytes`
-    ROLE_RESERVED,      // the platform's: never written
-    ROLE_PINNED,        // see Convention.pinned
-    ROLE_WINDOW,        // see Window
-    ROLE_STACK_POINTER, // from the architecture
-    ROLE_CONSTANT,      // likewise
+    ROLE_SCRATCH = ABIDE_ROLE_SCRATCH,             // a call may change it
+    ROLE_PRESERVED = ABIDE_ROLE_PRESERVED,         // a callee restores its low `preserved_bytes`
+    ROLE_RESERVED = ABIDE_ROLE_RESERVED,           // the platform's: never written
+    ROLE_PINNED = ABIDE_ROLE_PINNED,               // see Convention.pinned
+    ROLE_WINDOW = ABIDE_ROLE_WINDOW,               // see Window
+    ROLE_STACK_POINTER = ABIDE_ROLE_STACK_POINTER, // from the architecture
+    ROLE_CONSTANT = ABIDE_ROLE_CONSTANT,           // likewise
 } Role;
 
 // To follow "is": "preserved", "the stack pointer".
@@ -153,6 +153,9 @@ void ab_convention_release_later(const Convention *convention);
 // The value of a setting, or NULL if the description does not declare it.
 const char *ab_convention_setting(const Convention *convention, const char *name);
 
+// Whether the two have one name and one description, as two readings of a file do.
+bool ab_same_convention(const Convention *a, const Convention *b);
+
 // Whether the description lets an argument, or the address of a result, arrive in the register.
 bool ab_may_carry_argument(const Convention *convention, Reg reg);
 
@@ -164,6 +167,9 @@ bool ab_may_return_on_stack(const Convention *convention);
 
 // Whether the register is pinned to a value that any function may change.
 bool ab_is_threaded(const Convention *convention, Reg reg);
+
+// Fails if the type was made under a convention with another data model.
+void ab_require_own_type(const Convention *convention, const Type *type);
 
 // NULL if there is none of that name.
 const Pinned *ab_convention_pinned(const Convention *convention, Text name);

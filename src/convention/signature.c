@@ -144,6 +144,9 @@ const abide_signature *abide_signature_new(const abide_convention *convention,
         return NULL;
     if (AB_FAILED(&guard))
         return NULL;
+    ab_require_own_type(convention, prototype->result);
+    for (size_t i = 0; i < AB_MIN(prototype->count, MAX_PARAMS); i++)
+        ab_require_own_type(convention, prototype->params[i]);
     const Signature *signature = ab_signature_new(&guard.scratch, convention, prototype, NULL);
     ab_guard_leave(&guard);
     return signature;

@@ -23,6 +23,17 @@ static void destroy_type(Resource *resource) {
     free_type(standalone);
 }
 
+// All the parts of a type have one model, so the first scalar in it speaks for them.
+void ab_require_own_type(const Convention *convention, const Type *type) {
+    while (!type->model && !type->is_incomplete && type->kind != ABIDE_KIND_FUNCTION &&
+           type->count > 0)
+        type = ab_is_record(type) ? type->members[0].type : type->element;
+    if (type->model && type->model != convention->model.scalars[ABIDE_BOOL].model)
+        ab_fail_as(FAULT_USAGE,
+                   "a type was made under a convention whose data model is not that of %s",
+                   convention->name);
+}
+
 // Leaves the guard.
 static const Type *publish(Guard *guard, const Convention *convention, const Type *type) {
     StandaloneType *standalone = ab_heap_alloc(sizeof *standalone);
@@ -61,6 +72,7 @@ static const Type *derive(const Convention *convention, abide_kind kind, const T
         return NULL;
     if (AB_FAILED(&guard))
         return NULL;
+    ab_require_own_type(convention, element);
     Arena *scratch = &guard.scratch;
     const Location nowhere = {0};
     const Type *type = kind == ABIDE_KIND_ARRAY ? ab_array_type(scratch, element, count, nowhere)
@@ -95,6 +107,8 @@ const abide_type *abide_type_record(const abide_convention *convention,
         return NULL;
     if (AB_FAILED(&guard))
         return NULL;
+    for (size_t i = 0; i < record->count; i++)
+        ab_require_own_type(convention, record->members[i].type);
     return publish(&guard, convention,
                    ab_record_type(&guard.scratch, &convention->model, record, (Location){0}));
 }

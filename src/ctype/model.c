@@ -27,6 +27,19 @@ static const char *const scalar_names[SCALAR_COUNT] = {
     [ABIDE_FLOAT128] = "_Float128",
 };
 
+// Never 0.
+static uint16_t code_of(const DataModel *model) {
+    const uint32_t bits[] = {model->pointer_size == 8, model->long_size == 8,
+                             model->wchar_size == 4,   model->wide_align == 8,
+                             model->char_is_signed,    model->wchar_is_signed,
+                             model->microsoft_types,   model->apple_types};
+    uint32_t code = 1 + (uint32_t)__builtin_ctz(model->vector_align | 128U);
+    code = (code * 3 + model->long_double) * 3 + model->bit_fields;
+    for (size_t i = 0; i < AB_COUNT(bits); i++)
+        code = code * 2 + bits[i];
+    return (uint16_t)code;
+}
+
 static void define(DataModel *model, abide_scalar scalar, abide_kind kind, uint32_t size) {
     const uint32_t align = size == 8 || size == 12 ? model->wide_align : size;
     model->scalars[scalar] = (Type){
@@ -36,6 +49,7 @@ static void define(DataModel *model, abide_scalar scalar, abide_kind kind, uint3
         .natural_align = align,
         .weight = 1,
         .layout = ab_layout_seed(kind, size),
+        .model = code_of(model),
         .name = scalar_names[scalar],
     };
 }

@@ -38,6 +38,7 @@ struct abide_type {
     uint32_t count;  // of members or elements; 2 if complex; as declared for a parameter `a[N]`
     uint32_t weight; // nodes that a walk over all members visits, each array once; saturates
     uint32_t layout; // a hash of the sizes, kinds and offsets of the parts; see abide_value
+    uint16_t model;  // of a scalar: equal for data models that lay all types out alike
     uint8_t depth;
     bool is_incomplete;  // void, a record that is only declared, an array without a size, a flaw
     bool is_empty;       // holds no data: only padding, and arrays and records that are empty

@@ -388,19 +388,34 @@ static void remove_plain_reads(const Body *body, VariableSet *blank) {
     }
 }
 
+static VariableSet blank_variables(const Body *body) {
+    const Analysis *analysis = body->analysis;
+    const bool guesses = analysis->aim == AIM_SIGNATURES;
+    VariableSet blank = {0};
+    const Procedure *procedure = &analysis->subject->procedures[body->procedure];
+    if (guesses || procedure->is_visible || procedure->callees.count > 0)
+        blank = saved_by(body);
+    if (!guesses && procedure->is_called)
+        remove_plain_reads(body, &blank);
+    // Where all callers are known, what looks like a save may be the spill of an argument.
+    const Summary *summary = &analysis->summaries[body->procedure];
+    VariableSet carried = body->roles->passed;
+    if (guesses || procedure->is_visible) {
+        ab_variables_join(&blank, &summary->trusted);
+    } else {
+        ab_variables_join(&carried, &summary->trusted);
+        ab_variables_join(&carried, &summary->changes);
+    }
+    for (size_t i = 0; i < AB_COUNT(blank.words); i++)
+        blank.words[i] &= ~carried.words[i];
+    return blank;
+}
+
 static void link_demands(Analysis *analysis, Body *body) {
     const Values *values = body->values;
     const bool guesses = analysis->aim == AIM_SIGNATURES;
     Linker linker = {analysis, body, ab_needs_new(body->arena, body->roles, values, guesses),
-                     .blank = {{0}}};
-    const Procedure *procedure = &analysis->subject->procedures[body->procedure];
-    if (guesses || procedure->is_visible || procedure->callees.count > 0)
-        linker.blank = saved_by(body);
-    if (!guesses && procedure->is_called)
-        remove_plain_reads(body, &linker.blank);
-    ab_variables_join(&linker.blank, &analysis->summaries[body->procedure].trusted);
-    for (size_t i = 0; i < AB_COUNT(linker.blank.words); i++)
-        linker.blank.words[i] &= ~body->roles->passed.words[i];
+                     .blank = blank_variables(body)};
     ab_need_effects(&linker.needs, body->frame.is_save);
     for (uint32_t i = 0; i < values->crossings.count; i++)
         ab_need_layout(&linker.needs, &body->sites[i]);

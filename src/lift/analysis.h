@@ -44,8 +44,9 @@ typedef struct Summary {
     VariableSet touches;  // it or its callees name them
     VariableSet trusted;  // taken to be restored, on the convention's word
     StackInputs stack;
-    uint32_t pops; // bytes of the stack that it removes
-    bool is_known; // has been looked at
+    uint32_t pops;   // bytes of the stack that it removes...
+    bool lacks_pops; // ...once that is found
+    bool is_known;   // has been looked at
     bool variadic;
     uint8_t named[QUEUE_FLOAT + 1]; // if it is: how many registers its named arguments take
 } Summary;

@@ -33,6 +33,11 @@ static const VariableSet *changed_by(void *user, const IlFunction *function, con
     return ab_site_of_call(user, function, call).changes;
 }
 
+static uint64_t written_by(void *user, const IlFunction *function, const IlInstr *call) {
+    const Summary *summary = ab_site_of_call(user, function, call).summary;
+    return summary ? summary->stack.results : 0;
+}
+
 static const Values *track(Body *body) {
     const Analysis *analysis = body->analysis;
     const Subject *subject = analysis->subject;
@@ -54,7 +59,7 @@ static const Values *track(Body *body) {
                                &followed,
                                changed_by,
                                body,
-                               has_stack_results};
+                               has_stack_results ? written_by : NULL};
     return ab_track_values(body->arena, body->function, &tracking);
 }
 

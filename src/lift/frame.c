@@ -56,9 +56,11 @@ static void take(StackInputs *inputs, int32_t start, int32_t end) {
     }
 }
 
-// A result may be only part of a word, so the word is taken too.
-static void give(StackInputs *inputs, int32_t start, int32_t end) {
-    take(inputs, start, end);
+// A result may be only part of a word, so behaviour needs the word as an input too.
+static void give(const FrameReader *r, int32_t start, int32_t end) {
+    StackInputs *inputs = &r->body->frame.inputs;
+    if (!r->guesses)
+        take(inputs, start, end);
     for (int32_t at = start; at < AB_MIN(end, OPEN_STACK_BYTES); at++)
         inputs->results |= UINT64_C(1) << at / WORD_BYTES;
 }
@@ -101,8 +103,8 @@ static void read_access(FrameReader *r, const StackAccess *access) {
         return;
     frame->top = AB_MAX(frame->top, end);
     frame->changes_inputs |= access->use == STACK_STORE && end > 0;
-    if (access->use == STACK_STORE && r->roles->has_stack_results && !r->guesses)
-        give(&frame->inputs, AB_MAX(access->offset, r->home), end);
+    if (access->use == STACK_STORE && r->roles->has_stack_results)
+        give(r, AB_MAX(access->offset, r->home), end);
     if (access->use == STACK_LOAD && ab_value(r->values, access->by)->kind != VALUE_RELOADED) {
         take(&frame->inputs, AB_MAX(access->offset, r->home), end);
     } else if (access->use >= STACK_ADDRESS_STORED && !r->guesses &&
@@ -118,10 +120,11 @@ static void read_access(FrameReader *r, const StackAccess *access) {
 static uint32_t room_for_arguments(const FrameReader *r, const Site *site, const Value *pointer) {
     const int32_t start = pointer->offset + home_of(site->roles);
     int32_t limit = ab_value(r->values, pointer->base)->offset;
-    // After alloca, the arguments' area may lie above the new stack pointer.
-    for (uint32_t i = 0; i < r->values->stack.count && r->values->has_unknown_stack; i++) {
+    // After alloca or realignment, the arguments' area may lie above the new stack pointer.
+    for (uint32_t i = 0; i < r->values->stack.count && pointer->base != r->values->entry_stack;
+         i++) {
         const StackAccess *access = &r->values->stack.items[i];
-        if (access->base == pointer->base && access->base != r->values->entry_stack)
+        if (access->base == pointer->base)
             limit = AB_MAX(limit, access->offset + access->size);
     }
     for (uint32_t i = 0; i < r->entry_stores.count; i++) {
@@ -219,7 +222,7 @@ static bool seems_a_save(const FrameReader *r, const StackAccess *store) {
     if (store->base == r->values->entry_stack && store->offset >= r->home)
         return false; // an argument of a tail call
     if (ab_variables_have(&r->roles->saved, variable) &&
-        !ab_variables_have(&r->roles->passed, variable))
+        (r->guesses || !ab_variables_have(&r->roles->passed, variable)))
         return true;
     if (r->guesses)
         return is_push(r, store);

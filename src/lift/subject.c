@@ -16,7 +16,7 @@ static void find_roles(Subject *subject, const Convention *const *others, uint32
         ab_declare_carriers(module, others[i], with_env);
     subject->roles = ab_roles_new(subject->arena, module, module->convention, with_env);
     for (uint32_t i = 0; i < count; i++)
-        if (strcmp(others[i]->name, module->convention->name) != 0)
+        if (!ab_same_convention(others[i], module->convention))
             AB_PUSH(subject->arena, &subject->other_roles,
                     ab_roles_new(subject->arena, module, others[i], with_env));
 }

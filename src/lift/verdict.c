@@ -151,7 +151,7 @@ static bool is_worth_returning(const Analysis *analysis, uint32_t callee, Queue 
 static bool seems_to_return(const Analysis *analysis, uint32_t procedure, Queue queue) {
     const Evidence *evidence = &analysis->evidence[procedure];
     const uint32_t origins = evidence->results[queue][0].origins;
-    if (is_ruled_out(analysis, procedure, queue, 0))
+    if (is_ruled_out(analysis, procedure, queue, 0) || analysis->summaries[procedure].stack.results)
         return false;
     if (evidence->is_pure)
         return origins != FROM_ENTRY;

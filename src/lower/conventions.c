@@ -6,6 +6,7 @@
 #include "lower/lowering.h"
 
 #include "il/build.h"
+#include "il/places.h"
 #include "lower/continuations/continuations.h"
 
 static const Convention *platform_of(const Lowering *lowering, const Convention *chosen) {
@@ -42,10 +43,6 @@ static IlModule *copy_module(Arena *arena, const IlModule *original) {
     return module;
 }
 
-static bool is_main(const IlSymbol *symbol) {
-    return ab_text_is(symbol->name, "main");
-}
-
 // vprintf and its kin, by the names that C libraries give them.
 static bool takes_va_list(const IlSymbol *symbol) {
     const char *name = symbol->name.start + strspn(symbol->name.start, "_");
@@ -57,14 +54,16 @@ static bool takes_va_list(const IlSymbol *symbol) {
 }
 
 // A va_list may be handed to any function, so all those without marks have one kind. It is C's if
-// any of them may meet C's.
+// any of them may meet C's, or could not find its result's slot above its arguments.
 static const Convention *variadic_convention(const Lowering *lowering) {
     const IlModule *module = lowering->module;
     for (uint32_t i = 1; i < module->symbols.count; i++) {
         const IlSymbol *symbol = ab_il_symbol_at(module, i);
         const IlSignature *signature = symbol->function ? &symbol->function->signature : NULL;
-        if (takes_va_list(symbol) || (signature && signature->variadic && !signature->convention &&
-                                      symbol->is_address_taken))
+        const bool is_unmarked = signature && signature->variadic && !signature->convention;
+        if (takes_va_list(symbol) || (is_unmarked && symbol->is_address_taken) ||
+            (is_unmarked && signature->result_count > 0 &&
+             ab_may_return_on_stack(module->convention)))
             return lowering->platform;
     }
     return module->convention->variadic.allowed ? module->convention : lowering->platform;
@@ -93,21 +92,54 @@ static uint32_t add_c_entry(Lowering *lowering, const IlFunction *callee) {
     return symbol;
 }
 
-static bool has_return(const IlFunction *function) {
+// C's start-up code exits with whatever `main` leaves in the result's register.
+static void give_main_a_status(IlFunction *function) {
+    static const IlFormal status = {.passing = IL_PASS_W};
+    IlBuilder b = {.function = ab_il_function_copy(function->arena, function)};
+    b.function->signature.results = &status;
+    b.function->signature.result_count = 1;
+    b.function->instrs.count = 0;
+    for (uint32_t block = 0; block < function->blocks.count; block++) {
+        ab_il_start(&b, block);
+        IL_EACH_INSTR (instr, function, block) {
+            b.origin = instr->origin;
+            b.at = instr->at;
+            if (instr->op == IL_RET)
+                ab_il_return(&b, &(IlRef){ab_il_small(0)}, 1);
+            else
+                ab_il_append(&b, *instr);
+        }
+    }
+    *function = *b.function;
+}
+
+static bool ends_a_block_with(const IlFunction *function, IlOp jump) {
     for (uint32_t block = 0; block < function->blocks.count; block++)
-        if (ab_il_last(function, block)->op == IL_RET)
+        if (ab_il_last(function, block)->op == jump)
             return true;
-    return function->signature.result_count > 0;
+    return false;
+}
+
+// A tail call must stay a jump, so the status is then its callee's.
+static bool lacks_status(const Lowering *lowering, const IlFunction *function) {
+    const IlSignature *signature = &function->signature;
+    return ab_is_main(ab_il_symbol_at(lowering->module, function->symbol)) &&
+           signature->result_count == 0 && !signature->convention &&
+           !ab_il_names_places(signature) && !lowering->target->is_freestanding &&
+           ends_a_block_with(function, IL_RET) && !ends_a_block_with(function, IL_TAILCALL);
 }
 
 static void plan_function(Lowering *lowering, IlFunction *function) {
     const IlSymbol symbol = *ab_il_symbol_at(lowering->module, function->symbol);
     const Convention *chosen = lowering->module->convention;
+    if (lacks_status(lowering, function))
+        give_main_a_status(function);
     SymbolPlan plan = {.convention = function->signature.convention, .use = PASSAGE_DEFINITION};
     const bool must_return =
         chosen->return_kind == RETURN_NONE &&
-        (has_return(function) || ab_plan_of(lowering, function->symbol)->is_called);
-    if (plan.convention || function->blocks.count == 0 || is_main(&symbol) || must_return) {
+        (ends_a_block_with(function, IL_RET) || function->signature.result_count > 0 ||
+         ab_plan_of(lowering, function->symbol)->is_called);
+    if (plan.convention || function->blocks.count == 0 || ab_is_main(&symbol) || must_return) {
         plan.convention = plan.convention ? plan.convention : lowering->platform;
     } else if (function->signature.variadic) {
         plan.convention = lowering->variadic;
@@ -218,10 +250,21 @@ static void give_passages(Lowering *lowering, IlFunction *function) {
     ab_flatten(lowering, function);
 }
 
+static bool any_takes_env(const IlModule *module) {
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const IlSignature *signature = &module->functions.items[i]->signature;
+        for (uint32_t j = 0; j < signature->param_count; j++)
+            if (signature->params[j].passing == IL_PASS_ENV)
+                return true;
+    }
+    return false;
+}
+
 // Whether code follows anything but the convention that its object's header implies.
 static bool departs_from_platform(const Lowering *lowering) {
-    return lowering->object->linking && (lowering->module->convention != lowering->platform ||
-                                         lowering->module->marks.count > 0);
+    return lowering->object->linking &&
+           (lowering->module->convention != lowering->platform ||
+            lowering->module->marks.count > 0 || any_takes_env(lowering->module));
 }
 
 static void note_conventions(Lowering *lowering, const IlFunction *function) {

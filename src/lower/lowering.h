@@ -53,6 +53,10 @@ struct Lowering {
 // Gives an empty plan to each symbol that has none; the optimiser adds symbols.
 void ab_add_plans(Lowering *lowering);
 
+static inline bool ab_is_main(const IlSymbol *symbol) {
+    return ab_text_is(symbol->name, "main");
+}
+
 static inline SymbolPlan *ab_plan_of(Lowering *lowering, uint32_t symbol) {
     if (lowering->plans.count <= symbol)
         ab_add_plans(lowering);

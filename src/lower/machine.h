@@ -259,10 +259,10 @@ static inline bool ab_is_kept(const MachineFunction *function, Reg reg) {
            function->passage->convention->roles[reg] == ROLE_RESERVED;
 }
 
-// Whether its own arguments may be too far up the stack for an instruction to reach. The link
-// register then helps, so it must be saved as for a call.
+// Whether its own arguments may be too far up the stack for an instruction to reach, as a
+// misaligned one soon is. The link register then helps, so it must be saved as for a call.
 static inline bool ab_has_far_arguments(const MachineFunction *function) {
-    return function->passage->placement.stack_bytes >= 1024;
+    return function->passage->placement.stack_bytes >= 1024 || function->passage->is_misaligned;
 }
 
 static inline Instr *ab_last_instr(const MachineFunction *function, const MachineBlock *block) {

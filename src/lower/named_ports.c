@@ -10,7 +10,9 @@ static Bank bank_of(const Architecture *architecture, Reg reg) {
     return ab_register_class(architecture, reg) == CLASS_FLOAT ? BANK_FLOAT : BANK_INTEGER;
 }
 
-static bool can_carry(const Lowering *lowering, const Convention *convention, Reg reg) {
+// A callee may read a register that it must keep, but not give a result in one.
+static bool can_carry(const Lowering *lowering, const Convention *convention, Reg reg,
+                      bool is_result) {
     if (ab_register_class(convention->architecture, reg) <= CLASS_FLOAT &&
         (ab_may_carry_argument(convention, reg) || ab_may_carry_result(convention, reg) ||
          reg == convention->variadic.count || reg == convention->env ||
@@ -19,7 +21,7 @@ static bool can_carry(const Lowering *lowering, const Convention *convention, Re
     for (const Reg *usable = lowering->target->registers[bank_of(convention->architecture, reg)];
          usable && *usable != NO_REG; usable++)
         if (*usable == reg)
-            return convention->roles[reg] == ROLE_SCRATCH;
+            return !is_result || convention->roles[reg] == ROLE_SCRATCH;
     return false;
 }
 
@@ -97,7 +99,8 @@ static Port port_of(const Lowering *lowering, Passage *passage, const IlFormal *
     const Reg real = port.stands_for ? port.vector : port.reg;
     if (port.stands_for == STANDS_FOR_THREAD_POINTER
             ? is_result
-            : real == NO_REG || !can_carry(lowering, convention, real))
+            : real == NO_REG ||
+                  !can_carry(lowering, convention, real, is_result || port.stands_for))
         refuse(lowering, passage, formal, at);
     const bool is_float = real != NO_REG && bank_of(architecture, real) == BANK_FLOAT;
     if (is_float != ab_il_is_float(class_of))

@@ -45,6 +45,8 @@ static Port port_of(const Cutter *cutter, const Piece *piece, Cargo cargo, Bank 
 
 static void add_port(const Cutter *cutter, Ports *ports, Port port, uint32_t formal) {
     port.formal = formal;
+    cutter->passage->is_misaligned |=
+        port.kind == PORT_STACK && port.size > 0 && (uint32_t)port.at % port.size != 0;
     AB_PUSH(cutter->lowering->arena, ports, port);
 }
 
@@ -187,8 +189,8 @@ static void cut_result(const Cutter *cutter, uint32_t *offsets) {
 
 // ---- Parameters ----
 
-// The registers that further arguments of one type would take. Returns where the next would go.
-static int32_t cut_unnamed(const Cutter *cutter, Cursor cursor, abide_scalar scalar, Bank bank) {
+// The registers that further arguments of one type would take.
+static void cut_unnamed(const Cutter *cutter, Cursor cursor, abide_scalar scalar, Bank bank) {
     const Convention *convention = cutter->passage->convention;
     for (;;) {
         const abide_value value = ab_place_unnamed(cutter->lowering->arena, convention,
@@ -197,9 +199,20 @@ static int32_t cut_unnamed(const Cutter *cutter, Cursor cursor, abide_scalar sca
             refuse(cutter, "passes variable arguments in a way that vaarg cannot follow");
         const Port port = port_of(cutter, value.pieces, CARGO_UNNAMED, bank);
         if (port.kind != PORT_REGISTER)
-            return port.at;
+            return;
         if (ab_bank_of(port.class_of) == bank)
             add_port(cutter, &cutter->passage->params, port, 0);
+    }
+}
+
+// No variable argument is narrower than an int, so none starts lower.
+static int32_t first_unnamed_on_stack(const Cutter *cutter, Cursor cursor) {
+    const Convention *convention = cutter->passage->convention;
+    for (;;) {
+        const abide_value value = ab_place_unnamed(
+            cutter->lowering->arena, convention, &convention->model.scalars[ABIDE_INT32], &cursor);
+        if (value.piece_count == 0 || value.pieces->where != ABIDE_IN_REGISTER)
+            return value.piece_count ? value.pieces->at : 0;
     }
 }
 
@@ -225,7 +238,7 @@ static void cut_params(const Cutter *cutter) {
         }
         const Reg chain = passage->convention->env;
         if (chain == NO_REG)
-            refuse(cutter, "has no static-chain register for `env`");
+            refuse(cutter, "has no register left for `env`");
         if (chain == passage->placement.count_register)
             refuse(cutter, "needs one register for both `env` and `...`");
         add_port(cutter, &passage->params, register_port(CARGO_SCALAR, chain), i);
@@ -407,11 +420,13 @@ static void cut_by_convention(const Cutter *cutter, PassageUse use, uint32_t *of
     if (signature->result_count == 1)
         cut_result(cutter, offsets);
     if (use == PASSAGE_DEFINITION && signature->variadic) {
-        const int32_t at = cut_unnamed(cutter, after_named, ABIDE_INT64, BANK_INTEGER);
+        cut_unnamed(cutter, after_named, ABIDE_INT64, BANK_INTEGER);
         if (passage->convention->model.va_list != VA_LIST_POINTER)
             cut_unnamed(cutter, after_named, ABIDE_DOUBLE, BANK_FLOAT);
         add_port(cutter, &passage->params,
-                 (Port){PORT_BLOCK, CARGO_UNNAMED, IL_L, .reg = NO_REG, .at = at}, 0);
+                 (Port){PORT_BLOCK, CARGO_UNNAMED, IL_L, .reg = NO_REG,
+                        .at = first_unnamed_on_stack(cutter, after_named)},
+                 0);
     }
 }
 
@@ -426,6 +441,7 @@ static void cut(const Cutter *cutter, PassageUse use, bool by_name) {
     for (uint32_t i = 0; i < signature->result_count; i++)
         offsets[i] = NOT_IN_BUFFER;
     passage->buffer_offsets = offsets;
+    passage->is_by_name = by_name;
     if (by_name)
         ab_cut_named_ports(cutter->lowering, passage, signature, cutter->at);
     else

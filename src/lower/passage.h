@@ -63,6 +63,7 @@ typedef struct Passage {
     Ports params;
     Ports results;
     IlSignature flat; // a formal for each port
+    bool is_by_name;  // its formals are named for their places
     bool is_plain;    // the ports are the signature's formals, as they are
 
     // Results in memory: a large aggregate, or those for which there are no registers.
@@ -70,6 +71,7 @@ typedef struct Passage {
     uint32_t buffer_size;
     uint32_t buffer_align;
 
+    bool is_misaligned;   // some scalar on the stack is not at a multiple of its size
     bool saves_arguments; // the call itself puts back the registers that carry them
     RegSet clobbers;      // the registers that cannot keep a word across the call
     RegSet

@@ -3,8 +3,7 @@
 //   pointer   one pointer. Unnamed registers are saved just below the unnamed arguments in memory.
 //   offsets   integer offset, float offset, next in memory, save area. Offsets count up to a limit.
 //   tops      next in memory, integer top, float top, integer offset, float offset. Offsets count
-//   up
-//             to zero.
+//             up to zero.
 #include "lower/flatten.h"
 
 enum { WORD = 8 };
@@ -137,7 +136,8 @@ static Route route_of(Arena *arena, const Convention *convention, IlClass class_
     route.step = (uint32_t)(exhaust(arena, convention, scalar, &cursor, &route) - first);
     // Only where an int takes less room can the next argument need padding.
     const int32_t narrow = exhaust(arena, convention, ABIDE_INT32, &cursor, &others);
-    const int32_t end = (int32_t)cursor.stack;
+    Cursor after_narrow = cursor;
+    const int32_t end = exhaust(arena, convention, ABIDE_INT32, &after_narrow, &others);
     const bool pads = exhaust(arena, convention, scalar, &cursor, &others) > end;
     route.align = pads && end - narrow < (int32_t)route.step ? route.step : 1;
     return route;

@@ -38,13 +38,6 @@ class Emitted(CheckTest):
                 for name in names:
                     self.check_program(il, f"{architecture}-{name}")
 
-    def test_random_conventions(self):
-        for seed in SEEDS:
-            il = generate(seed, Features(tail_calls=False)).il
-            for architecture, number in itertools.product(["x86_64", "aarch64"], range(3)):
-                text = generate_convention(3 * seed + number, architecture).text
-                self.check_program(il, self.write(f"{architecture}-{seed}-{number}.abi", text))
-
     def test_conventions_of_functional_languages(self):
         features = dataclasses.replace(Features(), aggregates=False, max_params=5,
                                        several_results=False)

@@ -131,6 +131,7 @@ class Descriptions(CommandTest):
         text = abide("conventions", "aarch64-apple").stdout
         self.assertRegex(text, r"x8 +scratch +address of the result")
         self.assertRegex(text, r"x18 +reserved")
+        self.assertRegex(text, r"v16-v31 +scratch")
         self.assertRegex(text, r"v8 +preserved \(low 8 bytes\)")
         self.assertRegex(abide("conventions", "i386-smlnj").stdout, r"\[esp\+72\] .* STD_LINK")
 

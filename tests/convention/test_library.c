@@ -153,6 +153,43 @@ TEST(what_cannot_be_passed_is_refused) {
     }
 }
 
+TEST(a_type_of_another_data_model_is_refused) {
+    const abide_convention *sysv = get("x86_64-sysv"), *windows = get("x86_64-windows");
+    const abide_type *word = abide_type_scalar(sysv, ABIDE_LONG);
+    const abide_record record = {&(abide_member){.type = abide_type_array(sysv, word, 2)},
+                                 .count = 1};
+    const abide_type *const types[] = {word, abide_type_record(sysv, &record)};
+    for (size_t i = 0; i < AB_COUNT(types); i++) {
+        const abide_prototype prototype = {abide_type_scalar(windows, ABIDE_VOID), &types[i],
+                                           .count = 1};
+        assert_null(abide_signature_new(windows, &prototype));
+        assert_contains(abide_error(), "data model is not that of x86_64-windows");
+        assert_non_null(abide_signature_new(get("x86_64-ms-abi"), &prototype));
+    }
+    assert_null(abide_type_record(windows, &record));
+    assert_null(abide_type_array(windows, word, 2));
+}
+
+TEST(registers_have_roles) {
+    const abide_convention *own = abide_convention_parse(
+        context, "own", "extends x86_64-sysv\nreserved r11\npinned threaded heap r15\n");
+    static const struct {
+        const char *name;
+        abide_role role;
+    } roles[] = {{"rax", ABIDE_ROLE_SCRATCH},       {"rbx", ABIDE_ROLE_PRESERVED},
+                 {"r11", ABIDE_ROLE_RESERVED},      {"r15", ABIDE_ROLE_PINNED},
+                 {"rsp", ABIDE_ROLE_STACK_POINTER}, {"x0", ABIDE_ROLE_RESERVED}};
+    for (size_t i = 0; i < AB_COUNT(roles); i++)
+        assert_int_equal(abide_register_role(own, abide_register_find(own, roles[i].name)),
+                         roles[i].role);
+    abide_pinned pinned;
+    assert_true(abide_convention_pinned(own, 0, &pinned));
+    assert_string_equal(pinned.name, "heap");
+    assert_string_equal(abide_register_name(own, pinned.reg), "r15");
+    assert_true(pinned.is_threaded && !pinned.in_memory);
+    assert_false(abide_convention_pinned(own, 1, &pinned));
+}
+
 TEST(objects_may_be_released_in_any_order) {
     const abide_convention *own =
         abide_convention_parse(context, "own", "architecture x86_64\narguments\ninteger r11");
@@ -230,6 +267,8 @@ int main(void) {
         cmocka_unit_test(declarations_give_types),
         cmocka_unit_test(a_chain_of_calls_keeps_the_first_message),
         cmocka_unit_test(what_cannot_be_passed_is_refused),
+        cmocka_unit_test(a_type_of_another_data_model_is_refused),
+        cmocka_unit_test(registers_have_roles),
         cmocka_unit_test(objects_may_be_released_in_any_order),
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(threads_share_a_context),

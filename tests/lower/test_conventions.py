@@ -239,6 +239,39 @@ class Conventions(CompilerTest):
                                         f"arguments\n{arguments}\nresults\ninteger rax\n")
                 self.run_il(il, "-c", convention, status=status)
 
+    def test_variable_arguments_in_slots_of_four_bytes(self):
+        il = """
+            function w $sum(w %a, ...) {
+            @s
+                %list =l alloc8 32\n vastart %list
+                %b =w vaarg %list\n %c =w vaarg %list\n %d =l vaarg %list
+                %r =w mul %b, %c\n %r =w add %r, %d\n ret %r
+            }
+            export function w $main() {
+            @s\n %r =w call $sum(w 1, ..., w 5, w 6, l 7)\n ret %r\n}"""
+        for home in 0, 8:
+            self.run_il(il, "-c", self.write("own.abi", f"""
+                architecture x86_64\n stack home {home}\n variadic offsets
+                arguments\n else stack slot 4\n results\n integer rax"""), status=37)
+
+    def test_env_finds_a_register_under_any_convention(self):
+        il = """
+            export function l $f(env %e, l %a) {\n@s\n %r =l sub %e, %a\n ret %r\n}
+            export function w $main() {\n@s\n %r =l call $f(env 9, l 2)\n ret %r\n}"""
+        for convention in "host", "x86_64-ghc", self.write("odd.abi", ODD):
+            self.run_il(il, "-c", convention, status=7)
+            abide("check", "--strict", self.build(il, "-c", convention))
+
+    def test_an_address_may_travel_in_a_float_register(self):
+        own = self.write("own.abi", "architecture x86_64\narguments\nfloat xmm1 xmm2\n"
+                         "pass any up-to 8: float\nelse reference\n")
+        self.run_il("""
+            type :t = { l 2 }\n data $t = { l 3 4 }
+            function :t $same(:t %t) {\n@s\n ret %t\n}
+            export function w $main() {
+            @s\n %t =:t call $same(:t $t)\n %p =l add %t, 8\n %r =w loadw %p\n ret %r\n}
+            """, "-c", own, status=4)
+
     def test_a_caller_that_saves_keeps_its_values_and_leaves_room(self):
         """The callee destroys its arguments' registers, and finds its result above two words."""
         saving = self.write("saving.abi", "architecture x86_64\npreserved rbx rbp r12-r15\n"
@@ -281,7 +314,7 @@ class Conventions(CompilerTest):
         for body, convention, reason in [
                 ("setpinned step, 1\nret", machine, "'step' never changes"),
                 ("setpinned other, 1\nret", machine, "pins no register called 'other'"),
-                ('call convention "ghc" $g(env 1)\nret', "host", "no static-chain register"),
+                ('call convention "syscall" 1(env 1)\nret', "host", "no register left for `env`"),
                 ("ret", self.write("window.abi", "extends x86_64-sysv\nwindow r12-r15 state rbx"),
                  "needs register windows"),
                 ("ret", "x86_64-syscall", "no function can be defined"),

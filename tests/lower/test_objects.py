@@ -185,6 +185,19 @@ class Objects(CompilerTest):
             }""", module)
         self.assertEqual(output, "11")
 
+    def test_an_executable_whose_main_has_no_result_succeeds(self):
+        run(self.build("export function $main() {\n@s\n call $abs(w -7)\n ret\n}",
+                       "--emit", "executable", output="program"))
+
+    def test_a_weak_function_has_a_landing_mark(self):
+        """Another module's call reaches it through the linker's table."""
+        il = "weak function $weak() {\n@s\n ret\n}\nfunction $local() {\n@s\n ret\n}\n"
+        for convention, mark in ("x86_64-sysv", "endbr64"), ("aarch64-aapcs", r"bti\sc"):
+            code = run(f"{convention.split('-')[0]}-linux-gnu-objdump", "-d",
+                       self.build(il, "-c", f"{convention},locals=standard")).stdout
+            self.assertRegex(code, rf"<weak>:\n.*{mark}")
+            self.assertRegex(code, rf"<local>:\n(?!.*{mark})")
+
     def test_a_failed_build_keeps_the_old_file(self):
         old = self.write("old", "as it was")
         unlinkable = self.write("a.ssa", MAIN.replace("ret 0", "call $nowhere()\n ret 0"))

@@ -21,9 +21,8 @@ MACHINES = {
                        ["x16", "x17"], [16, 16, 32, 64], ["low 8 ", ""]),
 }
 
-# `leading` is the number of words that every signature must start with. `threaded` names the
-# pinned values that a function may change.
-Convention = collections.namedtuple("Convention", "text leading threaded")
+# `leading` is the number of words that every signature must start with.
+Convention = collections.namedtuple("Convention", "text leading")
 
 # Each list is the rules of one section. A word in brackets is there half of the time.
 RULES_WITH_ANY_SLOTS = [
@@ -53,7 +52,6 @@ class Description:
         self.random = random_module.Random(seed)
         self.machine = MACHINES[architecture]
         self.lines = [f"architecture {architecture}"]
-        self.threaded = []
         self.scratch, self.preserved = {}, {}
         self.busy = set()  # registers that have a job at the call
 
@@ -82,8 +80,6 @@ class Description:
             role = self.random.choice(["reserved", f"pinned constant {name}",
                                        f"pinned threaded {name}"])
             self.lines.append(f"{role} {register}")
-            if "threaded" in role and queue == "integer":
-                self.threaded.append(name)
         free = self.shuffled([each for each in registers if each not in self.busy])
         count = self.random.choice([0, 2, 5, len(free) - 5, len(free) - 2])
         self.preserved[queue], self.scratch[queue] = free[:count], free[count:]
@@ -101,8 +97,8 @@ class Description:
             self.lines.append(f"static-chain {register}")
         self.maybe(0.3, "private-locals")
 
-    def describe_variadics(self, slots):
-        form = "pointer" if slots else self.random.choice(["offsets", "tops"])
+    def describe_variadics(self):
+        form = self.random.choice(["offsets", "tops"])
         count = self.take(self.scratch["integer"], self.random.choice([0, 1]))
         self.lines.append(" ".join(["variadic", form, *(f"count {each}" for each in count)]))
 
@@ -129,8 +125,9 @@ class Description:
         slots = choice([None, None, None, "shared", "paired"])
         rules = choice([RULES_ON_TO_THE_STACK] + (RULES_WITH_ANY_SLOTS if slots else RULES) +
                        (RULES_WITH_PAIRED_SLOTS * 2 if slots == "paired" else []))
-        if self.chance(0.3) and rules in RULES and not slots and not leading:
-            self.describe_variadics(slots)
+        is_followable = rules in RULES and not slots and "float: float [or-next]" not in rules
+        if self.chance(0.3) and is_followable and not leading:  # by a va_list
+            self.describe_variadics()
         carriers = {name: registers + (self.preserved[name] if self.chance(0.3) else [])
                     for name, registers in self.scratch.items()}
         first = self.take(carriers["integer"], leading)
@@ -158,7 +155,7 @@ def generate_convention(seed, architecture, any_signature=True):
     description.describe_results()
     leading = description.random.choice([0, 0, 0, 0, 1, 2])
     leading = description.describe_arguments(0 if any_signature else leading)
-    return Convention("\n".join(description.lines) + "\n", leading, description.threaded)
+    return Convention("\n".join(description.lines) + "\n", leading)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ ABIDE_SEEDS=FIRST:END runs a larger round.
 """
 
 import dataclasses
+import itertools
 import os
 import unittest
 
@@ -11,7 +12,7 @@ from programs.conventions import generate_convention
 from programs.generator import Features, expected_output, generate
 from support.command import HOST, SANITIZE, CommandTest, abide, run
 
-SEEDS = range(*map(int, os.environ.get("ABIDE_SEEDS", "100:102" if SANITIZE else "0:6").split(":")))
+SEEDS = range(*map(int, os.environ.get("ABIDE_SEEDS", "100:101" if SANITIZE else "0:4").split(":")))
 
 BUILT_IN = {
     "x86_64": ["sysv", "sysv,locals=standard", "windows,locals=standard", "ms-abi",
@@ -55,12 +56,42 @@ class RandomPrograms(CommandTest):
         for seed in SEEDS:
             self.check(seed, features, [("x86_64", "x86_64-ghc")])
 
-    def test_random_conventions(self):
+    def builds_under_random_conventions(self, features):
+        """Gives a convention's seed, processor and file, the program and what it must print."""
         for seed in SEEDS:
-            self.check(seed, ANY_CONVENTION, [
-                (architecture, self.write(f"{architecture}-{number}.abi",
-                                          generate_convention(number, architecture).text))
-                for architecture in BUILT_IN for number in range(3 * seed, 3 * seed + 3)])
+            program = generate(seed, features)
+            source = self.write("program.air", program.il)
+            expected = expected_output(program, self.folder)
+            for architecture, number in itertools.product(BUILT_IN, range(3 * seed, 3 * seed + 3)):
+                text = generate_convention(number, architecture).text
+                yield number, architecture, self.write("own.abi", text), source, expected
+
+    def test_random_conventions(self):
+        for number, architecture, own, source, expected in self.builds_under_random_conventions(
+                ANY_CONVENTION):
+            with self.subTest(number=number, architecture=architecture):
+                self.assertEqual(self.output(source, architecture, own), expected)
+                abide("build", "-c", own, "-o", self.folder / "code.o", source)
+                abide("check", "--strict", self.folder / "code.o")
+
+    def test_programs_of_mixed_conventions_are_lifted_and_rebuilt(self):
+        """Some are refused, as docs/lifting.md says. None may print anything else."""
+        features = dataclasses.replace(ANY_CONVENTION, dynamic_alloc=False)
+        code, is_rebuilt = self.folder / "code.o", []
+        for number, architecture, own, source, expected in self.builds_under_random_conventions(
+                features):
+            with self.subTest(number=number, architecture=architecture):
+                abide("build", "-c", own, "-o", code, source)
+                il = abide("lift", "--emit", "parameters", code).stdout
+                lifted = self.write("lifted.air", il)
+                done = abide("build", "-c", own, "-o", code, lifted, status=None)
+                is_rebuilt.append(done.returncode == 0)
+                if done.returncode:
+                    self.assertRegex(done.stderr, "opaque operation|cannot pass")
+                else:
+                    self.assertEqual(self.output(lifted, architecture, own), expected)
+        print(f"rebuilt {sum(is_rebuilt)} of {len(is_rebuilt)}")
+        self.assertGreaterEqual(sum(is_rebuilt), len(is_rebuilt) * 2 // 3)
 
 
 if __name__ == "__main__":

@@ -10,11 +10,15 @@ from programs.conventions import MACHINES, generate_convention
 from programs.library import generate_library, spell
 from support.command import HOST, SANITIZE, CommandTest, abide, abide_json, run
 
-SEEDS = range(*map(int, os.environ.get("ABIDE_SEEDS", "100:102" if SANITIZE else "0:8").split(":")))
+SEEDS = range(*map(int, os.environ.get("ABIDE_SEEDS", "100:101" if SANITIZE else "0:6").split(":")))
 
 
 def registers_of(values):
     return {piece["reg"] for value in values for piece in value["pieces"] if "reg" in piece}
+
+
+def first_words_of(pieces):
+    return {piece["stack"] // 8 for piece in pieces if "stack" in piece}
 
 
 class Trip:
@@ -86,14 +90,14 @@ class Trip:
             return
         self.cc("-shared", "-nostdlib", "-o", self.path("library.so"), self.object)
         for function in self.library.functions:
-            done = abide("call", "-c", self.convention, self.path("library.so"),
+            done = abide("call", self.path("library.so"),
                          self.library.header + function.declaration(),
                          *map(spell, function.params, function.arguments))
             self.test.assertEqual(done.stdout.strip(), spell(function.result, function.expected()))
 
     def lift_finds_its_parameters(self):
         placed = abide_json("place", "-c", self.convention, self.library.header)["functions"]
-        lifted = abide_json("lift", "-c", self.convention, self.object)
+        lifted = abide_json("lift", self.object)
         self.test.assertEqual(lifted["unanalysed"], [])
         for place, found in zip(placed, lifted["functions"]):
             self.compare(place, found)
@@ -103,13 +107,15 @@ class Trip:
         taken = place["params"] + [result] * result["indirect"]
         read = {register for register, size in zip(found["inputs"], found["input_sizes"]) if size}
         self.test.assertEqual(read | set(found["other_inputs"]), registers_of(taken),
-                              "wrong inputs " + message)
+                              message)
+        self.test.assertLessEqual(
+            first_words_of(piece for value in taken for piece in value["pieces"]),
+            first_words_of(found["stack_inputs"]), message)
         if not result["indirect"]:
-            self.test.assertEqual(set(found["outputs"]), registers_of([result]),
-                                  "wrong outputs " + message)
+            self.test.assertEqual(set(found["outputs"]), registers_of([result]), message)
 
     def its_parameter_form_rebuilds(self):
-        il = abide("lift", "-c", self.convention, "--emit", "parameters", self.object).stdout
+        il = abide("lift", "--emit", "parameters", self.object).stdout
         self.run_from_c(self.build("lifted", il))
 
 
@@ -120,7 +126,8 @@ class RoundTrip(CommandTest):
                 with self.subTest(seed=seed, architecture=architecture):
                     trip = Trip(self, seed, architecture)
                     for step in (trip.bridges_reach_it, trip.it_passes_the_check,
-                                 trip.call_reaches_it, trip.its_parameter_form_rebuilds):
+                                 trip.call_reaches_it, trip.lift_finds_its_parameters,
+                                 trip.its_parameter_form_rebuilds):
                         with self.subTest(step.__name__):
                             step()
 

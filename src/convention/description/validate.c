@@ -120,6 +120,19 @@ static void check_frame_record(Moment *call) {
         frame->pointer = NO_REG;
 }
 
+// The first integer register that a call may destroy and has no use for, or NO_REG.
+static Reg idle_register(const Moment *call) {
+    const Convention *convention = call->reader->convention;
+    const Architecture *architecture = convention->architecture;
+    if (convention->return_kind == RETURN_NONE || convention->return_kind == RETURN_FROM_KERNEL)
+        return NO_REG;
+    for (Reg reg = 0; reg < architecture->register_count; reg++)
+        if (ab_register_class(architecture, reg) == CLASS_INTEGER &&
+            convention->roles[reg] == ROLE_SCRATCH && !obstacle(call, (Place){.reg = reg}).what)
+            return reg;
+    return NO_REG;
+}
+
 static void check_call(Reader *reader) {
     Convention *convention = reader->convention;
     const Section *arguments = &reader->sections[SECTION_ARGUMENTS];
@@ -154,6 +167,8 @@ static void check_call(Reader *reader) {
         convention->static_chain = NO_REG;
     if (convention->env == NO_REG)
         convention->env = convention->static_chain;
+    if (convention->env == NO_REG)
+        convention->env = idle_register(&call);
 }
 
 static void check_return(Reader *reader) {

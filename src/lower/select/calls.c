@@ -43,8 +43,7 @@ static Value formed_early(Selector *selector, const Ports *ports, Value value) {
 // `main` has C's convention, but may set up the pinned registers of the functions that it calls.
 static const Convention *pinning_convention(const Selector *selector) {
     const IlModule *module = selector->source->module;
-    const bool is_main =
-        ab_text_is(ab_il_symbol_at(module, selector->source->symbol)->name, "main");
+    const bool is_main = ab_is_main(ab_il_symbol_at(module, selector->source->symbol));
     const Convention *own = own_convention(selector);
     return is_main && own->pinned.count == 0 && selector->uses_pinned ? module->convention : own;
 }
@@ -307,7 +306,7 @@ static void receive_from_outgoing(Selector *selector, const Call *call) {
 
 // Under another convention, the callee may destroy what this function must keep. Preserved
 // registers are left to the prologue; pinned and reserved ones are copied, and `kept` gets the way
-// back.
+// back. Lifted code binds pinned registers itself.
 static void guard_registers(Selector *selector, const Call *call, Values *kept) {
     MachineFunction *function = selector->function;
     const Convention *own = own_convention(selector);
@@ -317,7 +316,8 @@ static void guard_registers(Selector *selector, const Call *call, Values *kept) 
             other->preserved_bytes[reg] < own->preserved_bytes[reg])
             ab_regset_add(&function->written, reg);
         if (!ab_is_kept(function, reg) || !ab_regset_has(call->clobbers, reg) ||
-            (ab_regset_has(&function->pinned, reg) && other->roles[reg] == ROLE_PINNED))
+            (ab_regset_has(&function->pinned, reg) && other->roles[reg] == ROLE_PINNED &&
+             !call->passage->is_by_name))
             continue;
         const IlClass class_of =
             ab_register_class(own->architecture, reg) == CLASS_FLOAT ? IL_D : IL_L;
@@ -344,8 +344,8 @@ static void add_call(Selector *selector, const Call *call) {
     send_arguments(selector, call, &operands);
     operands.items[outputs] = place_target(selector, call);
     Values kept = {0};
-    if (!call->is_tail &&
-        (passage->convention != own_convention(selector) || selector->uses_pinned))
+    if (!call->is_tail && (passage->convention != own_convention(selector) ||
+                           selector->uses_pinned || passage->is_by_name))
         guard_registers(selector, call, &kept);
 
     Instr *instr = ab_add_instr(selector, call->is_tail ? IL_TAILCALL : IL_CALL, IL_VOID, outputs,
