@@ -90,6 +90,21 @@ static void open_inputs(const FrameReader *r) {
         inputs->open_bytes = AB_MAX(inputs->open_bytes, OPEN_STACK_BYTES);
 }
 
+// va_arg rounds up the address of an argument that must be aligned, which makes a new base of it.
+static bool aligns_address_of_inputs(const FrameReader *r) {
+    const Values *values = r->values;
+    for (ValueId id = 1; id < values->all.count; id++) {
+        const Value *value = ab_value(values, id);
+        if (value->base != id || value->kind != VALUE_COMPUTED ||
+            ab_value_instr(values, value)->op != IL_AND)
+            continue;
+        const Value *address = ab_value(values, value->operands[0]);
+        if (address->base == values->entry_stack && address->offset > 0)
+            return true;
+    }
+    return false;
+}
+
 static void read_access(FrameReader *r, const StackAccess *access) {
     Frame *frame = &r->body->frame;
     const int32_t end = access->offset + access->size;
@@ -300,7 +315,9 @@ void ab_read_frame(Body *body) {
     for (uint32_t i = 0; i < r.entry_stores.count; i++)
         body->frame.is_save[r.entry_stores.items[i]->by] =
             seems_a_save(&r, r.entry_stores.items[i]);
-    if (ab_may_be_another(body->analysis, body->procedure))
+    const bool aligns = !r.guesses && aligns_address_of_inputs(&r);
+    body->frame.changes_inputs |= aligns;
+    if (aligns || ab_may_be_another(body->analysis, body->procedure))
         open_inputs(&r);
     read_sites(&r);
     expose_to_accesses(&r);

@@ -1,5 +1,6 @@
 // Tells a vector from a scalar in a vector register. Compilers move and spill the whole register
-// for either, and the upper lanes of a scalar mean nothing.
+// for either, and the upper lanes of a scalar mean nothing. To take one for a vector
+// only adds formals.
 #include "lift/analysis.h"
 
 static bool is_upper_lane(const Body *body, IlRef ref) {
@@ -13,35 +14,9 @@ static bool overlaps(const StackAccess *store, ValueId base, int32_t start, uint
            (store->offset < start + (int32_t)size && start < store->offset + store->size);
 }
 
-// Whether the register's low lane is loaded back after a call, as a spill's is. An argument on the
-// stack never is, since its callee may have changed it.
-static bool outlives_a_call(const Values *values, const StackAccess *store) {
-    ValueId call = UINT32_MAX;
-    for (uint32_t i = 0; i < values->crossings.count; i++) {
-        const Crossing *crossing = &values->crossings.items[i];
-        if (crossing->instr->op == IL_CALL && crossing->effect > store->by)
-            call = AB_MIN(call, crossing->effect);
-    }
-    for (uint32_t i = 0; i < values->stack.count; i++) {
-        const StackAccess *load = &values->stack.items[i];
-        if (load->use == STACK_LOAD && load->by > call && load->base == store->base &&
-            load->offset == store->offset - WORD_BYTES)
-            return true;
-    }
-    return false;
-}
-
-// Whether a load that is not followed may read what was stored, here or through a pointer.
-// Pointers are taken not to reach the spill of an argument that lies below them all.
-static bool is_loaded_unseen(const Values *values, const StackAccess *store, bool is_spill) {
-    const bool is_argument =
-        is_spill &&
-        ab_entry_variable(values, ab_value(values, store->by)->operands[0]) != NO_VARIABLE;
+static bool is_loaded_unseen(const Values *values, const StackAccess *store) {
     for (uint32_t i = 0; i < values->stack.count; i++) {
         const StackAccess *other = &values->stack.items[i];
-        if (other->use >= STACK_ADDRESS_STORED &&
-            (!is_argument || other->base != store->base || other->offset <= store->offset))
-            return true;
         if (other->use == STACK_LOAD && ab_value(values, other->by)->kind != VALUE_RELOADED &&
             overlaps(store, other->base, other->offset, other->size))
             return true;
@@ -49,14 +24,13 @@ static bool is_loaded_unseen(const Values *values, const StackAccess *store, boo
     return false;
 }
 
-static bool is_passed(const Body *body, const StackAccess *store, bool is_spill) {
+static bool is_passed(const Body *body, const StackAccess *store) {
     const Values *values = body->values;
     for (uint32_t i = 0; i < values->crossings.count; i++) {
         const Site *site = &body->sites[i];
         const Value *pointer = ab_value(
             values, ab_value_in(values, site->crossing->before, body->roles->stack_pointer));
-        if (site->stack_bytes && !(is_spill && site->stack_room) &&
-            overlaps(store, pointer->base, pointer->offset, site->stack_bytes))
+        if (site->stack_bytes && overlaps(store, pointer->base, pointer->offset, site->stack_bytes))
             return true;
     }
     return false;
@@ -65,6 +39,8 @@ static bool is_passed(const Body *body, const StackAccess *store, bool is_spill)
 void ab_find_unread_spills(Body *body) {
     enum { MAX_SPILLS = 256 }; // each takes time in proportion to the function
     const Values *values = body->values;
+    if (values->loses_addresses)
+        return;
     for (uint32_t i = 0, spills = 0; i < values->stack.count && spills < MAX_SPILLS; i++) {
         const StackAccess *store = &values->stack.items[i];
         if (store->use != STACK_STORE || store->offset >= 0)
@@ -73,8 +49,7 @@ void ab_find_unread_spills(Body *body) {
         if (instr->op != IL_STOREL || !is_upper_lane(body, instr->args[0]))
             continue;
         spills++;
-        const bool is_spill = outlives_a_call(values, store);
-        if (!is_loaded_unseen(values, store, is_spill) && !is_passed(body, store, is_spill))
+        if (!is_loaded_unseen(values, store) && !is_passed(body, store))
             body->frame.is_save[store->by] = true;
     }
 }

@@ -109,8 +109,7 @@ static bool find_integers(SaveArea *area, Frame *frame) {
     return false;
 }
 
-// Floating-point registers are stored whole, which a named one seldom is. No variable argument that
-// is in the low lane alone needs the others.
+// Floating-point registers are stored whole, which a named one seldom is.
 static bool find_floats(Body *body) {
     const Values *values = body->values;
     const Roles *roles = body->roles;
@@ -125,7 +124,7 @@ static bool find_floats(Body *body) {
             const StackAccess *lower =
                 store_of(values, floats->items[j], upper->base, upper->offset - WORD_BYTES);
             body->frame.is_save[upper->by] = true;
-            if (lower && body->analysis->aim == AIM_SIGNATURES)
+            if (lower)
                 body->frame.is_save[lower->by] = true;
             first = AB_MIN(first, j);
         }
@@ -154,6 +153,6 @@ void ab_find_save_area(Body *body) {
         return;
     SaveArea area = {body, body->values, &roles->arguments[QUEUE_INTEGER], {0}};
     body->frame.variadic = find_integers(&area, &body->frame) || stores_last_float(body);
-    if (body->frame.variadic)
+    if (body->frame.variadic && body->analysis->aim == AIM_SIGNATURES)
         find_floats(body);
 }

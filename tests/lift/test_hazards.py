@@ -31,6 +31,11 @@ PROGRAMS = {
             V v = second((V){1, 2, 3, 4}, (V){5, 6, 7, 8});
             both(&v); put(0, v); put(0, constant()); put(0, untouched(v, (double[]){1, 2, 3}));
         }"""),
+    "vectors among variable arguments": ("""#include <stdarg.h>
+        int last(V named, ...) {
+            va_list v; va_start(v, named); V more = va_arg(v, V); return named[3] * 10 + more[3];
+        }""", """int last(V, ...);
+        int main(void) { printf("%d", last((V){1, 2, 3, 4}, (V){5, 6, 7, 8})); }"""),
     "structures of floats": ("""#include <math.h>
         typedef struct { float x, y, z; } P;
         APART P cross(P a, P b) {
@@ -189,6 +194,17 @@ class Hazards(CommandTest):
             with self.subTest(f"{target} {compiler} {level}"):
                 trip, binary = self.compiled(target, compiler, TAIL_CALLS, level)
                 self.check(trip, binary, trip.output_of(binary))
+
+    def test_a_variable_argument_that_is_aligned(self):
+        trip, binary = self.compiled("x86_64", "gcc", """#include <stdarg.h>
+            typedef struct { __int128 a, b; } Wide;
+            APART int sum(int n, ...) {
+                va_list v; va_start(v, n); Wide w = va_arg(v, Wide); puts("");
+                return w.b + va_arg(v, int) + va_arg(v, Wide).a;
+            }
+            int main(int n, char **v) { printf("%d", sum(n, (Wide){n, 4}, 2, (Wide){n})); }
+            """, "-O2")
+        self.check(trip, binary, "\n7")
 
     def test_long_double_on_aarch64(self):
         trip, binary = self.compiled("aarch64", "gcc", """#include <math.h>
