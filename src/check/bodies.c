@@ -1,7 +1,7 @@
 // Translates routines, and keeps the IL of helpers for their next callers.
 #include "check/walk.h"
 
-enum { MAX_KEPT_INSTRS = 1 << 15 };
+enum { MAX_KEPT_INSTRS = 1 << 14 };
 
 static void note_variables(VariableSet *set, const IlRef *refs, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)

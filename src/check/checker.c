@@ -80,8 +80,7 @@ static void examine(Examination exam, const BinaryFile *file, uint32_t member,
     const TranslateOptions options = {.is_coarse = true,
                                       .is_for_checking = true,
                                       .vector_lanes = lanes_that_matter(exam.checker)};
-    exam.translator =
-        ab_translator_new(&exam.checker->arena, program, exam.dialect->module, options);
+    exam.translator = ab_translator_new(exam.arena, program, exam.dialect->module, options);
     const bool is_first_look = exam.neighbours && !exam.neighbours->is_complete;
     if (exam.neighbours && !is_first_look)
         ab_recall_neighbours(&exam);
