@@ -32,13 +32,12 @@ def allowed_memory(tools: str, path: str) -> float:
 def show_library(abide: str, tools: str, path: str) -> None:
     report = json.loads(subprocess.run([abide, "check", "--json", path], capture_output=True,
                                        check=False).stdout)
-    faulty = {(each["file"], each["function"]) for each in report["findings"]
-              if each["severity"] == "error"}
+    errors = sum(each["severity"] == "error" for each in report["findings"])
     command = [abide, "check", "--json", path]
     ours, theirs = best_seconds([command, [f"{tools}objdump", "-d", path]], ROUNDS, any_status=True)
     peak = peak_mebibytes(command)
     print(f"{tools + os.path.basename(path):32} {report['functions']:6} functions,"
-          f" {len(faulty):3} with errors, {len(report['unanalysed']):3} unanalysed;"
+          f" {errors:3} errors, {len(report['unanalysed']):3} unanalysed;"
           f" {ours:.2f} s, objdump {theirs:.2f} s;"
           f" {peak:.0f} of {allowed_memory(tools, path):.0f} MiB", flush=True)
 
