@@ -30,6 +30,11 @@ const Pinned *ab_convention_pinned(const Convention *convention, Text name) {
     return NULL;
 }
 
+bool ab_is_platforms(const Convention *convention) {
+    const Text name = {convention->name, (uint32_t)strcspn(convention->name, ",")};
+    return ab_text_is(name, convention->architecture->platform_convention);
+}
+
 bool ab_same_convention(const Convention *a, const Convention *b) {
     bool is_same = strcmp(a->name, b->name) == 0 && a->files.count == b->files.count;
     for (uint32_t i = 0; is_same && i < a->files.count; i++)

@@ -153,6 +153,9 @@ void ab_convention_release_later(const Convention *convention);
 // The value of a setting, or NULL if the description does not declare it.
 const char *ab_convention_setting(const Convention *convention, const char *name);
 
+// Whether it is that of C on its processor's usual platform, with any settings.
+bool ab_is_platforms(const Convention *convention);
+
 // Whether the two have one name and one description, as two readings of a file do.
 bool ab_same_convention(const Convention *a, const Convention *b);
 

@@ -111,11 +111,6 @@ static void grow_frame(Rewriter *r) {
 
 // ---- Marks ----
 
-static bool is_platforms(const Roles *roles) {
-    const Convention *convention = roles->convention;
-    return strcmp(convention->name, convention->architecture->platform_convention) == 0;
-}
-
 // In a file of several conventions, a mark says what the compiler would not assume: it gives the
 // module's to a function, unless C may call that through a pointer...
 static const Convention *mark_of_definition(const Body *body) {
@@ -130,7 +125,8 @@ static const Convention *mark_of_definition(const Body *body) {
 // ...and C's to a callee that it cannot see.
 static const Convention *mark_of_call(const Body *body, const Site *site) {
     const Subject *subject = body->analysis->subject;
-    return subject->other_roles.count == 0 || site->summary || is_platforms(site->roles)
+    return subject->other_roles.count == 0 || site->summary ||
+                   ab_is_platforms(site->roles->convention)
                ? NULL
                : site->roles->convention;
 }

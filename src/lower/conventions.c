@@ -6,17 +6,13 @@
 #include "lower/lowering.h"
 
 #include "il/build.h"
-#include "il/places.h"
 #include "lower/continuations/continuations.h"
 
 static const Convention *platform_of(const Lowering *lowering, const Convention *chosen) {
-    const char *name = chosen->architecture->platform_convention;
-    const size_t length = strlen(name);
-    // With settings, the platform's own convention still stands for itself.
-    if (lowering->target->is_freestanding ||
-        (strncmp(chosen->name, name, length) == 0 && strchr(",", chosen->name[length])))
+    if (lowering->target->is_freestanding || ab_is_platforms(chosen))
         return chosen;
-    const Convention *platform = ab_convention_get(chosen->resource.context, name);
+    const Convention *platform =
+        ab_convention_get(chosen->resource.context, chosen->architecture->platform_convention);
     ab_convention_release_later(platform);
     return platform;
 }
@@ -69,75 +65,14 @@ static const Convention *variadic_convention(const Lowering *lowering) {
     return module->convention->variadic.allowed ? module->convention : lowering->platform;
 }
 
-// A function that passes its arguments on to `callee`, and has C's convention.
-static uint32_t add_c_entry(Lowering *lowering, const IlFunction *callee) {
-    IlModule *module = lowering->module;
-    const char *name = ab_format(lowering->arena, "%s c entry",
-                                 ab_il_symbol_at(module, callee->symbol)->name.start);
-    const uint32_t symbol = ab_il_symbol(module, ab_text(name));
-    IlBuilder b = {ab_il_function_new(lowering->arena, module, symbol), .at = callee->at};
-    IlSignature signature = callee->signature;
-    signature.convention = lowering->platform;
-    ab_il_set_signature(b.function, &signature);
-    b.function->at = callee->at;
-    IlRef *results = AB_NEW_ARRAY(lowering->arena, IlRef, signature.result_count);
-    for (uint32_t i = 0; i < signature.result_count; i++)
-        results[i] = ab_il_temp(b.function, ab_il_formal_class(&signature.results[i]));
-    ab_il_start(&b, ab_il_block(b.function));
-    ab_il_call(&b, IL_CALL, &callee->signature, ab_il_address(b.function, callee->symbol, 0),
-               b.function->params, results);
-    ab_il_return(&b, results, signature.result_count);
-    ab_il_define(b.function, ab_il_location(module, callee->at));
-    ab_il_symbol_at(module, symbol)->is_address_taken = true;
-    return symbol;
-}
-
-// C's start-up code exits with whatever `main` leaves in the result's register.
-static void give_main_a_status(IlFunction *function) {
-    static const IlFormal status = {.passing = IL_PASS_W};
-    IlBuilder b = {.function = ab_il_function_copy(function->arena, function)};
-    b.function->signature.results = &status;
-    b.function->signature.result_count = 1;
-    b.function->instrs.count = 0;
-    for (uint32_t block = 0; block < function->blocks.count; block++) {
-        ab_il_start(&b, block);
-        IL_EACH_INSTR (instr, function, block) {
-            b.origin = instr->origin;
-            b.at = instr->at;
-            if (instr->op == IL_RET)
-                ab_il_return(&b, &(IlRef){ab_il_small(0)}, 1);
-            else
-                ab_il_append(&b, *instr);
-        }
-    }
-    *function = *b.function;
-}
-
-static bool ends_a_block_with(const IlFunction *function, IlOp jump) {
-    for (uint32_t block = 0; block < function->blocks.count; block++)
-        if (ab_il_last(function, block)->op == jump)
-            return true;
-    return false;
-}
-
-// A tail call must stay a jump, so the status is then its callee's.
-static bool lacks_status(const Lowering *lowering, const IlFunction *function) {
-    const IlSignature *signature = &function->signature;
-    return ab_is_main(ab_il_symbol_at(lowering->module, function->symbol)) &&
-           signature->result_count == 0 && !signature->convention &&
-           !ab_il_names_places(signature) && !lowering->target->is_freestanding &&
-           ends_a_block_with(function, IL_RET) && !ends_a_block_with(function, IL_TAILCALL);
-}
-
 static void plan_function(Lowering *lowering, IlFunction *function) {
     const IlSymbol symbol = *ab_il_symbol_at(lowering->module, function->symbol);
     const Convention *chosen = lowering->module->convention;
-    if (lacks_status(lowering, function))
-        give_main_a_status(function);
+    ab_give_main_a_status(lowering, function);
     SymbolPlan plan = {.convention = function->signature.convention, .use = PASSAGE_DEFINITION};
     const bool must_return =
         chosen->return_kind == RETURN_NONE &&
-        (ends_a_block_with(function, IL_RET) || function->signature.result_count > 0 ||
+        (ab_ends_a_block_with(function, IL_RET) || function->signature.result_count > 0 ||
          ab_plan_of(lowering, function->symbol)->is_called);
     if (plan.convention || function->blocks.count == 0 || ab_is_main(&symbol) || must_return) {
         plan.convention = plan.convention ? plan.convention : lowering->platform;
@@ -151,7 +86,7 @@ static void plan_function(Lowering *lowering, IlFunction *function) {
     } else if (symbol.linkage.is_exported && chosen != lowering->platform &&
                chosen->return_kind != RETURN_NONE) {
         plan.convention = function->signature.convention = chosen;
-        plan.c_entry = add_c_entry(lowering, function);
+        plan.c_entry = ab_add_c_entry(lowering, function);
     } else {
         plan.convention = lowering->platform;
     }

@@ -53,14 +53,21 @@ struct Lowering {
 // Gives an empty plan to each symbol that has none; the optimiser adds symbols.
 void ab_add_plans(Lowering *lowering);
 
-static inline bool ab_is_main(const IlSymbol *symbol) {
-    return ab_text_is(symbol->name, "main");
-}
-
 static inline SymbolPlan *ab_plan_of(Lowering *lowering, uint32_t symbol) {
     if (lowering->plans.count <= symbol)
         ab_add_plans(lowering);
     return &lowering->plans.items[symbol];
+}
+
+static inline bool ab_is_main(const IlSymbol *symbol) {
+    return ab_text_is(symbol->name, "main");
+}
+
+static inline bool ab_ends_a_block_with(const IlFunction *function, IlOp jump) {
+    for (uint32_t block = 0; block < function->blocks.count; block++)
+        if (ab_il_last(function, block)->op == jump)
+            return true;
+    return false;
 }
 
 // Fills a new object with the module's code and data.
@@ -69,6 +76,13 @@ void ab_lower(Lowering *lowering, const IlModule *module);
 // Makes `lowering->module` from a module in parameter form, and gives every function and call its
 // convention and its passage.
 void ab_assign_conventions(Lowering *lowering, const IlModule *original);
+
+// Adds a function that has C's convention and passes its arguments on to `callee`. Returns its
+// symbol.
+uint32_t ab_add_c_entry(Lowering *lowering, const IlFunction *callee);
+
+// If the function is a `main` without a result, makes it return 0.
+void ab_give_main_a_status(const Lowering *lowering, IlFunction *function);
 
 // Fails at `at` if the convention cannot carry the signature.
 const Passage *ab_passage_of(Lowering *lowering, const Convention *convention,
@@ -81,6 +95,10 @@ _Noreturn void ab_refuse_unmodelled(const IlFunction *function, const IlInstr *i
 bool ab_has_named_ports(const IlSignature *signature);
 void ab_cut_named_ports(Lowering *lowering, Passage *passage, const IlSignature *signature,
                         Location at);
+
+// For ab_passage_of, once the ports are cut: fills in the registers that they lack, and the
+// clobbers.
+void ab_settle_registers(const Target *target, Passage *passage, PassageUse use, Location at);
 
 // Rewrites a function whose signatures have their passages, so that they are all flat.
 void ab_flatten(Lowering *lowering, IlFunction *function);

@@ -4,8 +4,6 @@
 
 #include "il/places.h"
 
-enum { WORD = 8 };
-
 static Bank bank_of(const Architecture *architecture, Reg reg) {
     return ab_register_class(architecture, reg) == CLASS_FLOAT ? BANK_FLOAT : BANK_INTEGER;
 }

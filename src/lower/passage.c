@@ -3,7 +3,7 @@
 
 // An aggregate on the stack travels as scalars up to this size, so that it need not be in memory on
 // either side.
-enum { MAX_SCALAR_AGGREGATE = 32, WORD = 8 };
+enum { MAX_SCALAR_AGGREGATE = 32 };
 
 typedef struct Cutter {
     Lowering *lowering;
@@ -205,17 +205,6 @@ static void cut_unnamed(const Cutter *cutter, Cursor cursor, abide_scalar scalar
     }
 }
 
-// No variable argument is narrower than an int, so none starts lower.
-static int32_t first_unnamed_on_stack(const Cutter *cutter, Cursor cursor) {
-    const Convention *convention = cutter->passage->convention;
-    for (;;) {
-        const abide_value value = ab_place_unnamed(
-            cutter->lowering->arena, convention, &convention->model.scalars[ABIDE_INT32], &cursor);
-        if (value.piece_count == 0 || value.pieces->where != ABIDE_IN_REGISTER)
-            return value.piece_count ? value.pieces->at : 0;
-    }
-}
-
 static void cut_params(const Cutter *cutter) {
     Passage *passage = cutter->passage;
     const abide_value *value = passage->placement.params;
@@ -280,92 +269,6 @@ static void place(const Cutter *cutter, Cursor *after_named) {
              &cutter->passage->placement, after_named);
 }
 
-// ---- Registers ----
-
-static bool can_carry(const Convention *convention, Reg reg, bool is_private) {
-    const Role role = convention->roles[reg];
-    return reg != convention->frame.pointer && reg != convention->global_pointer &&
-           reg != convention->env &&
-           (role == ROLE_SCRATCH || (is_private && role == ROLE_PRESERVED));
-}
-
-// Scratch registers first, then preserved ones, which the callee then does not preserve.
-static Reg take_register(const Cutter *cutter, RegSet *taken, Bank bank, bool is_private) {
-    for (int preserved = 0; preserved <= is_private; preserved++) {
-        for (const Reg *reg = cutter->lowering->target->registers[bank]; reg && *reg != NO_REG;
-             reg++) {
-            if (ab_regset_has(taken, *reg) ||
-                !can_carry(cutter->passage->convention, *reg, preserved))
-                continue;
-            ab_regset_add(taken, *reg);
-            if (cutter->passage->convention->roles[*reg] == ROLE_PRESERVED)
-                ab_regset_add(&cutter->passage->borrowed, *reg);
-            return *reg;
-        }
-    }
-    return NO_REG;
-}
-
-// A frame may need two registers that carry nothing (registers.c).
-static void keep_room_for_frame(const Cutter *cutter, RegSet *taken) {
-    const Convention *convention = cutter->passage->convention;
-    const Reg *first = cutter->lowering->target->registers[BANK_INTEGER], *reg = first;
-    uint32_t wanted = convention->frame.pointer == NO_REG ? 2 : 1;
-    while (*reg != NO_REG)
-        reg++;
-    while (wanted > 0 && reg-- != first) {
-        if (ab_regset_has(taken, *reg) || !can_carry(convention, *reg, true) ||
-            ab_may_carry_result(convention, *reg))
-            continue;
-        ab_regset_add(taken, *reg);
-        wanted--;
-    }
-}
-
-static void give_registers(const Cutter *cutter, bool is_private) {
-    Passage *passage = cutter->passage;
-    const Ports *ports = &passage->params;
-    RegSet taken = {0};
-    for (uint32_t i = 0; i < ports->count; i++)
-        if (ports->items[i].reg != NO_REG)
-            ab_regset_add(&taken, ports->items[i].reg);
-    if (is_private && passage->placement.stack_bytes > 0)
-        keep_room_for_frame(cutter, &taken);
-    bool uses_stack = passage->placement.saved_bytes > 0;
-    for (uint32_t i = 0; i < ports->count; i++) {
-        Port *port = &ports->items[i];
-        const bool is_pseudo = port->kind == PORT_REGISTER && port->reg == NO_REG;
-        if (is_pseudo || (is_private && port->kind == PORT_STACK))
-            port->reg = take_register(cutter, &taken, ab_bank_of(port->class_of), is_private);
-        if (is_pseudo && port->reg == NO_REG)
-            refuse(cutter, "has too few registers for these arguments");
-        if (port->reg == NO_REG) {
-            uses_stack = true;
-            continue;
-        }
-        port->kind = PORT_REGISTER;
-        if (passage->convention->roles[port->reg] != ROLE_WINDOW && !passage->saves_arguments &&
-            passage->convention->return_kind != RETURN_FROM_KERNEL)
-            ab_regset_add(&passage->clobbers, port->reg);
-    }
-    for (uint32_t i = 0; i < passage->results.count; i++)
-        uses_stack |= passage->results.items[i].kind != PORT_REGISTER;
-    if (is_private && !uses_stack)
-        passage->placement.stack_bytes = passage->placement.callee_pops = 0;
-}
-
-static void find_clobbers(Passage *passage) {
-    const Convention *convention = passage->convention;
-    for (Reg reg = 0; reg < convention->architecture->register_count; reg++)
-        if (ab_regset_has(&convention->clobbered, reg) && convention->roles[reg] != ROLE_WINDOW &&
-            convention->preserved_bytes[reg] < WORD)
-            ab_regset_add(&passage->clobbers, reg);
-    // The caller puts these back.
-    for (uint32_t i = 0; passage->saves_arguments && i < passage->params.count; i++)
-        if (passage->params.items[i].reg != NO_REG)
-            ab_regset_remove(&passage->clobbers, passage->params.items[i].reg);
-}
-
 // ---- The flat signature ----
 
 static const IlFormal *flat_formals(const Cutter *cutter, const Ports *ports,
@@ -425,7 +328,8 @@ static void cut_by_convention(const Cutter *cutter, PassageUse use, uint32_t *of
             cut_unnamed(cutter, after_named, ABIDE_DOUBLE, BANK_FLOAT);
         add_port(cutter, &passage->params,
                  (Port){PORT_BLOCK, CARGO_UNNAMED, IL_L, .reg = NO_REG,
-                        .at = first_unnamed_on_stack(cutter, after_named)},
+                        .at = ab_first_unnamed_on_stack(cutter->lowering->arena,
+                                                        passage->convention, after_named)},
                  0);
     }
 }
@@ -446,10 +350,7 @@ static void cut(const Cutter *cutter, PassageUse use, bool by_name) {
         ab_cut_named_ports(cutter->lowering, passage, signature, cutter->at);
     else
         cut_by_convention(cutter, use, offsets);
-    passage->saves_arguments =
-        passage->placement.saved_bytes > 0 && cutter->lowering->target->pushes_arguments;
-    find_clobbers(passage);
-    give_registers(cutter, use == PASSAGE_PRIVATE);
+    ab_settle_registers(cutter->lowering->target, passage, use, cutter->at);
     make_flat_signature(cutter);
 }
 

@@ -8,6 +8,8 @@
 #include "convention/placement.h"
 #include "il/il.h"
 
+enum { WORD = 8 }; // on every target
+
 typedef enum PortKind {
     PORT_REGISTER,
     PORT_STACK,
@@ -93,6 +95,9 @@ static inline bool ab_must_save(const Passage *passage, Reg reg) {
     return passage->convention->roles[reg] == ROLE_PRESERVED &&
            !ab_regset_has(&passage->borrowed, reg);
 }
+
+// Where on the stack a variadic function's unnamed arguments start.
+int32_t ab_first_unnamed_on_stack(Arena *arena, const Convention *convention, Cursor after_named);
 
 // How far below its arguments on the stack a variadic function saves its unnamed registers. Its
 // frame must leave that much free.

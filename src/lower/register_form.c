@@ -10,8 +10,6 @@
 #include "lower/select/selector.h"
 #include "lower/write/output.h"
 
-enum { WORD = 8 };
-
 typedef struct Printer {
     Emitter emitter;
     Target target;

@@ -6,8 +6,6 @@
 //             up to zero.
 #include "lower/flatten.h"
 
-enum { WORD = 8 };
-
 // What a register takes in the save area.
 static const int32_t register_bytes[BANK_COUNT] = {WORD, 16};
 
@@ -123,6 +121,11 @@ static int32_t exhaust(Arena *arena, const Convention *convention, abide_scalar 
         route->bank = is_float ? BANK_FLOAT : BANK_INTEGER;
         route->in_registers = true;
     }
+}
+
+// No variable argument is narrower than an int, so none starts lower.
+int32_t ab_first_unnamed_on_stack(Arena *arena, const Convention *convention, Cursor after_named) {
+    return exhaust(arena, convention, ABIDE_INT32, &after_named, &(Route){0});
 }
 
 static Route route_of(Arena *arena, const Convention *convention, IlClass class_of) {

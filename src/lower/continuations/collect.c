@@ -5,7 +5,7 @@
 
 #include "lower/write/output.h"
 
-enum { WORD = 8, MAX_HEAP_BYTES = 1 << 24 };
+enum { MAX_HEAP_BYTES = 1 << 24 };
 
 // ---- The companion ----
 

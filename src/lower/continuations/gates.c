@@ -9,8 +9,6 @@
 #include "emit/frame.h"
 #include "emit/moves.h"
 
-enum { WORD = 8 };
-
 static const IlFormal pointers[] = {{.passing = IL_PASS_L}, {.passing = IL_PASS_L}};
 
 // ---- In the IL ----

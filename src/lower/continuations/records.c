@@ -2,8 +2,6 @@
 // before anything can collect, so a collector never meets these records.
 #include "lower/continuations/continuations.h"
 
-enum { WORD = 8 };
-
 IlRef ab_pinned_at(IlModule *module, const Convention *convention, Place place) {
     const Pinned *pinned = convention->pinned.items;
     while (!ab_place_equal(pinned->place, place))

@@ -1,8 +1,64 @@
-// A pinned register is read and written through copies. Where nothing stands in between, the
+// Pinned registers. One is read and written through copies. Where nothing stands in between, the
 // instructions beside those copies can use the register itself.
 #include "lower/select/selector.h"
 
 enum { MAX_DISTANCE = 32 };
+
+// `main` has C's convention, but may set up the pinned registers of the functions that it calls.
+static const Convention *pinning_convention(const Selector *selector) {
+    const IlModule *module = selector->source->module;
+    const bool is_main = ab_is_main(ab_il_symbol_at(module, selector->source->symbol));
+    const Convention *own = ab_own_convention(selector);
+    return is_main && own->pinned.count == 0 && selector->uses_pinned ? module->convention : own;
+}
+
+void ab_find_kept_registers(Selector *selector) {
+    MachineFunction *function = selector->function;
+    const Convention *pinning = pinning_convention(selector);
+    for (uint32_t i = 0; i < pinning->pinned.count; i++) {
+        const Place place = pinning->pinned.items[i].place;
+        if (place.in_memory)
+            continue;
+        ab_regset_add(&function->pinned, place.reg);
+        if (pinning != ab_own_convention(selector))
+            ab_regset_add(&function->written, place.reg);
+    }
+}
+
+static Value pinned_place(const Selector *selector, const IlInstr *instr) {
+    const IlModule *module = selector->source->module;
+    const Text name = module->pinned_names.items[ab_il_bits(selector->source, instr->args[0])];
+    const Convention *convention = pinning_convention(selector);
+    const bool is_own = convention == ab_own_convention(selector);
+    const Pinned *pinned = ab_convention_pinned(convention, name);
+    const Location at = ab_select_location(selector, instr);
+    if (!pinned || (pinned->place.in_memory && !is_own)) {
+        ab_report(at, "this function has the convention %s, which pins no register called '%.*s'",
+                  ab_own_convention(selector)->name, AB_TEXT_ARGS(name));
+        if (ab_convention_pinned(module->convention, name))
+            ab_note((Location){0}, "without a mark, a function that C may call has C's convention");
+        ab_fail_again();
+    }
+    if (instr->op == IL_SETPINNED && !pinned->is_threaded && is_own)
+        ab_fail_at(at, "under %s, '%s' never changes", convention->name, pinned->name);
+    const Place place = pinned->place;
+    if (!place.in_memory)
+        return ab_register_value(place.reg, IL_L);
+    const bool is_on_stack = place.reg == convention->architecture->stack_pointer;
+    return ab_memory_at(is_on_stack ? ab_slot_address(SLOT_INCOMING, 0)
+                                    : ab_register_value(place.reg, IL_L),
+                        place.offset, IL_L);
+}
+
+void ab_select_pinned(Selector *selector, const IlInstr *instr) {
+    const Value place = pinned_place(selector, instr);
+    if (instr->op == IL_PINNED)
+        ab_add_copy(selector, ab_select_output(instr), place);
+    else
+        ab_add_copy(selector, place, ab_select_value(selector, instr->args[1], IL_L));
+}
+
+// ---- Doing without the copies ----
 
 static bool is_pinned(const MachineFunction *function, const Value *value) {
     return ab_is_register(value) && ab_regset_has(&function->pinned, (Reg)value->id);

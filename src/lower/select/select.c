@@ -2,7 +2,7 @@
 #include "lower/select/selector.h"
 
 // Larger copies are left to the target, if it has a way of its own.
-enum { MAX_UNROLLED_COPY = 64, WORD = 8 };
+enum { MAX_UNROLLED_COPY = 64 };
 
 // Five for an instruction, and two that the frame may take.
 enum { ROOMY_REGISTERS = 7 };

@@ -125,6 +125,28 @@ static inline void ab_select_blit(Selector *selector, Value to, Value from, uint
 
 // ---- Inside select/ ----
 
+static inline Location ab_select_location(const Selector *selector, const IlInstr *instr) {
+    return ab_il_location(selector->source->module, instr->at);
+}
+
+static inline const Convention *ab_own_convention(const Selector *selector) {
+    return selector->function->passage->convention;
+}
+
+static inline bool ab_is_wanted(const Selector *selector, IlRef ref) {
+    return ref != IL_NONE && selector->temps[ab_il_index(ref)].is_wanted;
+}
+
+static inline Value ab_port_variable(IlRef ref, const Port *port) {
+    return ab_value(VALUE_VARIABLE, port->class_of, ab_il_index(ref));
+}
+
+// A value for one of `ports`, put in a variable if forming it would take a register of theirs.
+Value ab_formed_early(Selector *selector, const Ports *ports, Value value);
+
+// What stands in the way of a tail call with the passage `other`, or NULL.
+const char *ab_tail_call_obstacle(const Selector *selector, const Passage *other);
+
 void ab_start_hoisting(Selector *selector);
 void ab_add_hoisted_constants(Selector *selector);
 

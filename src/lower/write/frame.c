@@ -1,8 +1,6 @@
 // Lays out a function's frame, and turns slots into addresses.
 #include "lower/write/output.h"
 
-enum { WORD = 8 };
-
 // The same convention, with the frame pointer that this function has chosen.
 static const Convention *framing_convention(const MachineFunction *function) {
     const Convention *convention = function->passage->convention;

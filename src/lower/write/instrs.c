@@ -5,7 +5,7 @@
 #include "lower/continuations/continuations.h"
 
 // A stash has the frame's two registers and a call's target, then the spare memory.
-enum { WORD = 8, STASH_BYTES = 3 * WORD };
+enum { STASH_BYTES = 3 * WORD };
 
 // ---- Moves ----
 
