@@ -43,6 +43,9 @@ uint32_t ab_add_routine(Finder *finder, Address entry, bool is_doubtful) {
     }
     const Binary *binary = finder->binary;
     Routine routine = {.entry = entry, .symbol = ab_symbol_at(binary, entry)};
+    // A symbol with a wild value may lie among the imports, where there is nothing to decode.
+    const BinarySection *section = ab_section_at(binary, entry);
+    routine.is_external = section && section->kind == BINARY_IMPORTS;
     const BinarySymbol *end = binary->symbols.items + binary->symbols.count;
     for (const BinarySymbol *name = routine.symbol; name && name < end && name->address == entry;
          name++) {

@@ -53,6 +53,11 @@ class FileTest(CommandTest):
         self.assertEqual(describe("routines", self.folder / "big.o")[0][1:4],
                          ["f", " global", " g"])
 
+    def test_a_call_of_a_symbol_far_outside_its_section(self):
+        source = self.write("f.s", ".globl f\nf: call odd\njmp g@PLT\n.set odd, f + 0x100000\n")
+        run("x86_64-linux-gnu-gcc", "-shared", "-nostdlib", source, "-o", self.folder / "f.so")
+        self.assertIn("f", [name for _, name, *_ in describe("routines", self.folder / "f.so")])
+
     def test_standard_input(self):
         path = self.build("elf.o", "gcc", "-c")
         with path.open("rb") as file:
