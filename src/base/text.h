@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <strings.h>
 
 // Not terminated. Print one with `"%.*s", AB_TEXT_ARGS(text)`.
 typedef struct Text {
@@ -18,9 +19,10 @@ static inline Text ab_text(const char *string) {
     return (Text){string, (uint32_t)strlen(string)};
 }
 
-static inline bool ab_has_suffix(const char *string, const char *suffix) {
-    const size_t length = strlen(string), wanted = strlen(suffix);
-    return length >= wanted && strcmp(string + length - wanted, suffix) == 0;
+// In either case, as on Windows. `extension` starts with its dot.
+static inline bool ab_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
 }
 
 static inline bool ab_has_prefix(const char *string, const char *prefix) {

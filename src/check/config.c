@@ -45,7 +45,7 @@ static void take_convention(Reader *reader, const Convention **convention) {
     const char *path = reader->lexer.source->name, *slash = strrchr(path, '/');
     if (*convention)
         ab_fail_at(location, "this section already names a convention for that");
-    if (slash && name[0] != '/' && strstr(name, ".abi"))
+    if (slash && name[0] != '/' && strcasestr(name, ".abi"))
         name = ab_format(reader->arena, "%.*s/%s", (int)(slash - path), path, name);
     *convention = abide_convention_get(reader->context, name);
     if (!*convention) {

@@ -46,7 +46,7 @@ Prototypes cli_read_prototypes(const Command *command, const Convention *convent
         const Function *named = is_name ? ab_scope_find_function(found.scope, operand) : NULL;
         if (named) {
             AB_PUSH(arena, &found.functions, *named);
-        } else if (ab_has_suffix(operand, ".h") && !strchr(operand, '(')) {
+        } else if (ab_has_extension(operand, ".h") && !strchr(operand, '(')) {
             cli_fail_usage(command, "a header goes after an option: --header %s", operand);
         } else if (is_name && header) {
             ab_fail("%s declares no function '%s'", header, operand);

@@ -131,7 +131,7 @@ void ab_il_read(IlModule *module, const Source *source, IlDialect dialect) {
 }
 
 IlDialect ab_il_dialect_of(const char *path) {
-    return ab_has_suffix(path, ".air") ? IL_DIALECT_AIR : IL_DIALECT_SSA;
+    return ab_has_extension(path, ".air") ? IL_DIALECT_AIR : IL_DIALECT_SSA;
 }
 
 IlModule *ab_il_module_read(Arena *arena, const Convention *convention, const Source *source) {

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 
 bool ab_is_il_path(const char *path) {
-    return strcmp(path, "-") == 0 || ab_has_suffix(path, ".air") || ab_has_suffix(path, ".ssa");
+    return strcmp(path, "-") == 0 || ab_has_extension(path, ".air") ||
+           ab_has_extension(path, ".ssa");
 }
 
 void ab_lifting_close(void *object) {

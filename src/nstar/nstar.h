@@ -15,7 +15,7 @@ typedef struct NstOptions {
 typedef struct NstProgram NstProgram;
 
 static inline bool ab_nst_is_path(const char *path) {
-    return ab_has_suffix(path, ".nst");
+    return ab_has_extension(path, ".nst");
 }
 
 // Reads a program and checks it; fails at its first error.

@@ -88,6 +88,13 @@ class Spellings(CommandTest):
                 with self.subTest(command, spelling=spelling):
                     self.assertEqual(self.result(command, folder, status), result)
 
+    def test_extensions_in_capitals(self):
+        self.save(FILES, ".", "plain", "\n", "utf-8")
+        for name, command in [("own.abi", "abide place int(int) -c"), ("a.nst", "abide check"),
+                              ("a.air", "abide lift"), ("a.ssa", "abide lift")]:
+            (self.folder / name).rename(self.folder / name.upper())
+            self.result(f"{command} {name.upper()}", ".", 0)
+
     def test_utf_16_is_named(self):
         for names, _, command in COMMANDS:
             for name in names.split():

@@ -15,7 +15,7 @@ static const Syntax syntax = {
 static void read_file(Reader *reader, const Source *source, const char *path);
 
 static bool is_path(const char *name) {
-    return strchr(name, '/') || ab_has_suffix(name, ".abi");
+    return strchr(name, '/') || ab_has_extension(name, ".abi");
 }
 
 static const Source *source_of(const Reader *reader, const char *name, const char *text) {
