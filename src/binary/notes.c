@@ -9,6 +9,8 @@
 #include <libelf.h>
 #include <unistd.h>
 
+enum { MAX_NOTED_CONVENTIONS = 256 };
+
 // Three terminated strings.
 typedef struct Record {
     const char *name;
@@ -67,6 +69,9 @@ static const Convention *load(NoteReader *reader, Text key, const char *name, Fi
     if (known)
         return known->pointer;
     ConventionNotes *notes = reader->notes;
+    if (notes->held.count > MAX_NOTED_CONVENTIONS)
+        ab_fail("%s notes more than the limit of %d conventions", reader->binary->name,
+                MAX_NOTED_CONVENTIONS);
     AB_RESERVE(reader->arena, &notes->held, 1);
     Guard guard;
     if (AB_FAILED(&guard)) {

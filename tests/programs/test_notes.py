@@ -78,6 +78,12 @@ class Notes(CheckTest):
             code = self.function(f'ret\n.section .abide.conventions, ""\n.asciz {notes}')
             self.assertRegex(abide("lift", code, status=1).stderr, "the text of .* is missing")
 
+    def test_too_many_conventions_are_refused(self):
+        notes = "".join(f'.asciz "{number}.abi", "", "architecture x86_64"\n'
+                        for number in range(300))
+        code = self.function(f'ret\n.section .abide.conventions, ""\n{notes}')
+        self.assertIn("limit of 256 conventions", abide("lift", code, status=1).stderr)
+
     def test_a_pinned_register_that_c_destroys_must_be_kept(self):
         lost = ["reserved-register r10"]
         for body, found in [("push r10; call puts; pop r10; ret", []),
