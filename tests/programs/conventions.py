@@ -46,6 +46,9 @@ RULES_WITH_PAIRED_SLOTS = [
     ["float: float", "record: homogeneous up-to 4 late", "any up-to 8: integer", "any: reference"],
 ]
 
+# These send values of one type to both kinds of register, where no va_list can follow them.
+MIXING_RULES = {"float: float [or-next]", "any up-to 8 regular: float"}
+
 
 class Description:
     def __init__(self, seed, architecture):
@@ -125,7 +128,7 @@ class Description:
         slots = choice([None, None, None, "shared", "paired"])
         rules = choice([RULES_ON_TO_THE_STACK] + (RULES_WITH_ANY_SLOTS if slots else RULES) +
                        (RULES_WITH_PAIRED_SLOTS * 2 if slots == "paired" else []))
-        is_followable = rules in RULES and not slots and "float: float [or-next]" not in rules
+        is_followable = rules in RULES and not slots and not MIXING_RULES & set(rules)
         if self.chance(0.3) and is_followable and not leading:  # by a va_list
             self.describe_variadics()
         carriers = {name: registers + (self.preserved[name] if self.chance(0.3) else [])

@@ -87,7 +87,7 @@ class RandomPrograms(CommandTest):
                 done = abide("build", "-c", own, "-o", code, lifted, status=None)
                 is_rebuilt.append(done.returncode == 0)
                 if done.returncode:
-                    self.assertRegex(done.stderr, "cannot be compiled")
+                    self.assertRegex(done.stderr, "cannot be compiled|leaves no register")
                 else:
                     self.assertEqual(self.output(lifted, architecture, own), expected)
         print(f"rebuilt {sum(is_rebuilt)} of {len(is_rebuilt)}")
