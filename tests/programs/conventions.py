@@ -47,7 +47,8 @@ RULES_WITH_PAIRED_SLOTS = [
 ]
 
 # These send values of one type to both kinds of register, where no va_list can follow them.
-MIXING_RULES = {"float: float [or-next]", "any up-to 8 regular: float"}
+MIXING_RULES = {rule for rules in RULES for rule in rules
+                if "or-next" in rule or "regular: float" in rule}
 
 
 class Description:
