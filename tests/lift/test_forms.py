@@ -76,6 +76,16 @@ class Forms(CommandTest):
                            "{ return b + i; }", "x86_64", "-O2")
         self.assertEqual(headings(il)["f"], (["rsi", "stack8"], ["rax"]))
 
+    def test_an_aligned_address_among_the_arguments_opens_them(self):
+        il = REGISTERS + """export function $f() {
+            @start
+              %rax =l add %rsp, 23
+              %rax =l and %rax, -16
+              %rax =l load %rax
+              ret
+            }"""
+        self.assertEqual(headings(self.lift(il))["f"], (["stack"], ["rax"]))
+
     def test_function_limits_the_output(self):
         il = self.compiled('char *f(void) { return "text"; } int g(void) { return 1; }',
                            "x86_64", "-O2", "--function", "f")

@@ -195,17 +195,6 @@ class Hazards(CommandTest):
                 trip, binary = self.compiled(target, compiler, TAIL_CALLS, level)
                 self.check(trip, binary, trip.output_of(binary))
 
-    def test_a_variable_argument_that_is_aligned(self):
-        trip, binary = self.compiled("x86_64", "gcc", """#include <stdarg.h>
-            typedef struct { __int128 a, b; } Wide;
-            APART int sum(int n, ...) {
-                va_list v; va_start(v, n); Wide w = va_arg(v, Wide); puts("");
-                return w.b + va_arg(v, int) + va_arg(v, Wide).a;
-            }
-            int main(int n, char **v) { printf("%d", sum(n, (Wide){n, 4}, 2, (Wide){n})); }
-            """, "-O2")
-        self.check(trip, binary, "\n7")
-
     def test_long_double_on_aarch64(self):
         trip, binary = self.compiled("aarch64", "gcc", """#include <math.h>
             APART long double third(long double x) { return x / 3; }
