@@ -157,9 +157,8 @@ REFUSED = [
         Wide f(Wide *p) { return *p; }""", "-mavx2"),
     ("f", "relocation", "int a[8]; int f(long i) { return a[i - 100000]; }", "-fno-pie"),
     ("f", "'f(ld|stp)'", "long double f(long double x) { return x; }"),
-    ("f", "passes rbx_in", """void g(long);
-        void f(void) { register long x __asm__("rbx"); __asm__("" : "=r"(x)); g(x); }""",
-     "-ffixed-rbx"),
+    ("f", "passes rbx_out", """register long x __asm__("rbx");
+        __attribute__((noipa)) void f(void) { x++; } long g(void) { f(); return x; }"""),
     ("f", "probes", "void f(void) { char a[100000]; gets(a); }", "-fstack-clash-protection"),
 ]
 
