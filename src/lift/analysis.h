@@ -4,6 +4,7 @@
 //   body.c      a procedure's values, and what each of its calls reaches
 //   pops.c      the arguments that it and its callees remove from the stack
 //   frame.c     its stack arguments, and the stores that only save a register
+//   open_stack.c  how much it takes there, if its code does not show that
 //   lanes.c     what it means by the upper lanes of vector registers
 //   analysis.c  its summary, and the demands that it links
 //   evidence.c  what the code suggests but does not prove, which verdict.c weighs
