@@ -61,6 +61,44 @@ TEST(bad_types_are_refused) {
                      FFI_BAD_TYPEDEF);
 }
 
+static ffi_status status_when_nested(size_t depth) {
+    ffi_type levels[100], *elements[AB_COUNT(levels)][2];
+    for (size_t i = 0; i < depth; i++) {
+        elements[i][0] = i + 1 < depth ? &levels[i + 1] : &ffi_type_float;
+        elements[i][1] = NULL;
+        levels[i] = (ffi_type){0, 0, FFI_TYPE_STRUCT, elements[i]};
+    }
+    return status_of(levels);
+}
+
+static ffi_status status_with_parameters(unsigned count, ffi_type *type) {
+    ffi_type *params[1025];
+    for (unsigned i = 0; i < count; i++)
+        params[i] = type;
+    return ffi_prep_cif(&(ffi_cif){0}, DEFAULT_ABI, count, &ffi_type_void, params);
+}
+
+TEST(the_stated_limits_hold) {
+    assert_int_equal(status_when_nested(64), FFI_OK);
+    assert_int_equal(status_when_nested(66), FFI_BAD_TYPEDEF);
+    assert_int_equal(status_with_parameters(1024, &ffi_type_sint64), FFI_OK);
+    assert_int_equal(status_with_parameters(1025, &ffi_type_sint64), FFI_BAD_TYPEDEF);
+    ffi_type huge = {(1 << 30) + 8, 8, FFI_TYPE_STRUCT, TYPES(&ffi_type_sint64)};
+    assert_int_equal(status_with_parameters(1, &huge), FFI_BAD_TYPEDEF);
+}
+
+TEST(closures_are_limited_only_without_executable_memory) {
+    enum { LIMIT = 4096 };
+    static void *closures[LIMIT + 1];
+    size_t count = 0;
+    void *code;
+    while (count <= LIMIT && (closures[count] = ffi_closure_alloc(ffi_get_closure_size(), &code)))
+        count++;
+    assert_int_equal(count, has_generated_code() ? LIMIT + 1 : LIMIT);
+    while (count > 0)
+        ffi_closure_free(closures[--count]);
+}
+
 TEST(variable_arguments_must_be_promoted) {
     ffi_type *narrow[] = {&ffi_type_float, &ffi_type_sint8, &ffi_type_uint16};
     ffi_cif cif;
@@ -207,6 +245,8 @@ int main(int argc, char **argv __attribute__((unused))) {
         cmocka_unit_test(offsets_are_the_compilers),
         cmocka_unit_test(only_known_abis_are_prepared),
         cmocka_unit_test(bad_types_are_refused),
+        cmocka_unit_test(the_stated_limits_hold),
+        cmocka_unit_test(closures_are_limited_only_without_executable_memory),
         cmocka_unit_test(variable_arguments_must_be_promoted),
         cmocka_unit_test(unions),
         cmocka_unit_test(bit_fields),
