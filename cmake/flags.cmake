@@ -16,6 +16,8 @@ if(ABIDE_SANITIZE)
   add_compile_options(-fsanitize=${ABIDE_SANITIZE} -fno-sanitize-recover=all
     -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ABIDE_SANITIZE})
+  # clang's check also reports NULL + 0, which is the end of an empty array, and which gcc's allows.
+  add_compile_options($<$<C_COMPILER_ID:Clang>:-fno-sanitize=pointer-overflow>)
 endif()
 
 # Marks the code as fit for the processor's branch protection, which one unmarked library turns off
