@@ -158,7 +158,7 @@ class Descriptions(CommandTest):
     def test_files_that_are_not_descriptions(self):
         wide = self.write("wide.abi", "architecture x86_64".encode("utf-16"))
         self.assertIn("UTF-16", abide("conventions", wide, status=1).stderr)
-        self.assertIn("limit", abide("conventions", "/dev/zero", status=1).stderr)
+        self.assertIn("it is a device", abide("conventions", "/dev/zero", status=2).stderr)
 
 
 class Errors(CommandTest):
