@@ -66,7 +66,7 @@ typedef struct abide_report {
     size_t finding_count;
     const abide_unanalysed *unanalysed;
     size_t unanalysed_count;
-    /* A message for each member of an archive that could not be read. The others were checked. */
+    /* A message for each member or file that could not be read. The others were checked. */
     const char *const *failures;
     size_t failure_count;
 } abide_report;
@@ -79,6 +79,11 @@ void abide_checker_release(abide_checker *checker);
 /* Checks an object, an archive, a shared library or an executable. The report lasts as long as the
  * checker. */
 const abide_report *abide_check_file(abide_checker *checker, const char *path);
+
+/* Checks several files, and the objects among them as if they were linked. A file that cannot be
+ * read is one of the report's failures. */
+const abide_report *abide_check_files(abide_checker *checker, const char *const *paths,
+                                      size_t count);
 
 #pragma GCC visibility pop
 

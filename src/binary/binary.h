@@ -106,6 +106,7 @@ typedef struct Binary {
     bool is_fixed;          // cannot be moved, so a plain number in it may be an address
     bool has_stubs_in_code; // and not in sections of their own
     bool has_local_names;   // is not stripped
+    bool names_compiler;    // has a section that compilers add, and assemblers do not
     Address process_entry;  // where a process starts, with no caller; or NO_ADDRESS
 
     AB_ARRAY(BinarySection) sections;
@@ -132,6 +133,7 @@ BinaryFile *ab_binary_file_open(const char *path);
 void ab_binary_file_close(void *object);
 
 bool ab_binary_file_is_archive(const BinaryFile *file);
+bool ab_binary_file_can_reopen(const BinaryFile *file); // as a pipe cannot
 uint32_t ab_binary_count(const BinaryFile *file);
 
 // Fails likewise. One bad member does not spoil the others.

@@ -184,9 +184,16 @@ static Address load_section(Loader *loader, const CoffSection *header) {
     return header->address;
 }
 
+// GCC's, Clang's and Microsoft's.
+static bool is_compilers_own(const char *name) {
+    return strcmp(name, ".rdata$zzz") == 0 || strcmp(name, ".llvm_addrsig") == 0 ||
+           strcmp(name, ".chks64") == 0;
+}
+
 void ab_coff_load_sections(CoffFile *file) {
     for (uint32_t i = 0; i < file->section_count; i++) {
         const CoffSection header = section_at(file, i);
+        file->loader->binary->names_compiler |= is_compilers_own(header.name);
         if (!(header.flags & FOR_LINKER) && !is_part_of(header.name, ".debug"))
             file->section_addresses[i] = load_section(file->loader, &header);
     }

@@ -29,13 +29,20 @@ void ab_describe_reference(Buffer *out, const Binary *binary, Address address) {
         ab_append_string(out, "@got");
 }
 
-void ab_disassemble(Buffer *out, const Binary *binary, Address address) {
+MachineInstruction ab_decode_at(const Binary *binary, Address address) {
     const BinarySection *section = ab_section_at(binary, address);
     MachineInstruction instruction = {.address = address, .test = NO_TEST};
     if (section && section->bytes)
         binary->decoder->decode(binary, section, &(DecodeCache){0}, &instruction);
-    if (!section || !section->bytes || instruction.flow == FLOW_INVALID)
+    else
+        instruction.flow = FLOW_INVALID;
+    return instruction;
+}
+
+void ab_disassemble(Buffer *out, const Binary *binary, Address address) {
+    const MachineInstruction instruction = ab_decode_at(binary, address);
+    if (instruction.flow == FLOW_INVALID)
         ab_append_string(out, "(bad)");
     else
-        binary->decoder->print(out, binary, section, &instruction);
+        binary->decoder->print(out, binary, ab_section_at(binary, address), &instruction);
 }

@@ -231,6 +231,8 @@ static void load_sections(Loader *loader) {
                 (Text){(const char *)ab_image_part(loader, section->sh_offset, section->sh_size,
                                                    "a section"),
                        (uint32_t)section->sh_size};
+        if (section->sh_type == SHT_PROGBITS)
+            binary->names_compiler |= strcmp(ab_elf_section_name(binary, section), ".comment") == 0;
         if (section->sh_flags & SHF_TLS)
             file->thread_start = AB_MIN(file->thread_start, section->sh_addr);
     }

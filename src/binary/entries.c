@@ -179,9 +179,8 @@ static bool is_surely_no_entry(const Finder *finder, Address address) {
     const bool is_named = symbol && symbol->address == address;
     return ab_set_has(&finder->labels, address) || address % binary->decoder->code_align != 0 ||
            ab_unwind_range_at(binary, address) || is_data(binary, address) ||
-           (is_named
-                ? symbol->kind == BINARY_OBJECT || strchr(symbol->name, '.')
-                : binary->has_local_names || (symbol && address - symbol->address < symbol->size));
+           (is_named ? symbol->kind == BINARY_OBJECT || strchr(symbol->name, '.')
+                     : symbol && address - symbol->address < symbol->size);
 }
 
 // A continuation does a little, and jumps back into the helper that it was given to.

@@ -183,6 +183,10 @@ bool ab_binary_file_is_archive(const BinaryFile *file) {
     return file->is_archive;
 }
 
+bool ab_binary_file_can_reopen(const BinaryFile *file) {
+    return file->mapping != NULL;
+}
+
 uint32_t ab_binary_count(const BinaryFile *file) {
     return file->is_archive ? file->members.count : 1;
 }

@@ -110,6 +110,9 @@ static inline uint32_t ab_next_instruction(const Routine *routine, uint32_t inde
     return index;
 }
 
+// Its flow is FLOW_INVALID if there is none.
+MachineInstruction ab_decode_at(const Binary *binary, Address address);
+
 // Appends an instruction as an assembler would write it, with names for addresses.
 void ab_disassemble(Buffer *out, const Binary *binary, Address address);
 

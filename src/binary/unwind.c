@@ -23,6 +23,15 @@ bool ab_row_is_frameless(const Binary *binary, const FrameRow *row) {
            row->cfa_offset == (architecture->call_pushes ? architecture->word_size : 0);
 }
 
+bool ab_row_is_outermost(const Binary *binary, const FrameRow *row) {
+    for (uint32_t i = 0; i < row->saved_count; i++)
+        if (row->saved[i].kind == SAVED_NOWHERE &&
+            (row->saved[i].reg == NO_REG ||
+             row->saved[i].reg == binary->architecture->link_register))
+            return true;
+    return false;
+}
+
 void ab_add_frame_row(Arena *arena, FrameRows *rows, const FrameRow *row) {
     if (rows->rows.count > 0 && rows->rows.items[rows->rows.count - 1].start == row->start)
         rows->rows.count--;

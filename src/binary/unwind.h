@@ -69,4 +69,7 @@ const FrameRow *ab_frame_row_at(const FrameRows *rows, Address address);
 // Whether the row describes a stack with no frame on it, as at a function's entry.
 bool ab_row_is_frameless(const Binary *binary, const FrameRow *row);
 
+// Whether it says that there is no return address.
+bool ab_row_is_outermost(const Binary *binary, const FrameRow *row);
+
 #endif

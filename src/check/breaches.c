@@ -34,6 +34,19 @@ uint32_t ab_count_errors(const Breaches *breaches) {
     return count;
 }
 
+bool ab_only_touches(const Breaches *breaches, const VariableSet *lost, const VariableSet *read) {
+    for (const Breach *each = breaches->items; each < breaches->items + breaches->count; each++) {
+        const VariableSet *allowed = each->is_on_entry                        ? read
+                                     : each->rule == CHECK_PRESERVED_REGISTER ? lost
+                                                                              : NULL;
+        if (each->rule != CHECK_UNDECIDED && !each->is_warning &&
+            !(allowed && each->variable != NO_VARIABLE &&
+              ab_variables_have(allowed, each->variable)))
+            return false;
+    }
+    return true;
+}
+
 void ab_add_undecided(Arena *arena, Breaches *breaches, Address at, const char *reason) {
     AB_PUSH(arena, breaches,
             (Breach){CHECK_UNDECIDED, .variable = NO_VARIABLE, .at = at, .message = reason});

@@ -29,6 +29,9 @@ bool ab_reads_on_entry(const Breaches *breaches, uint32_t variable);
 bool ab_breaks_convention(const Breaches *breaches);
 uint32_t ab_count_errors(const Breaches *breaches);
 
+// Whether its errors only lose some of `lost` and read some of `read` on entry. Either may be NULL.
+bool ab_only_touches(const Breaches *breaches, const VariableSet *lost, const VariableSet *read);
+
 void ab_add_undecided(Arena *arena, Breaches *breaches, Address at, const char *reason);
 
 #endif

@@ -10,11 +10,15 @@ typedef struct Call {
     uint32_t index;
     const Contract *contract;
     const Summary *summary;     // NULL unless its code has been followed
-    const Neighbour *neighbour; // NULL unless it is in another member of the archive
+    const Neighbour *neighbour; // NULL unless it is in another object
     bool is_computed;           // its address was in a register
     bool is_chosen;             // here, from several
     bool is_tail;
 } Call;
+
+static inline Manner ab_callee_manner(const Call *call) {
+    return call->subject ? (Manner)call->subject->manner : MANNER_ORDINARY;
+}
 
 // ---- call_duties.c ----
 

@@ -34,16 +34,10 @@ void ab_note_saves(const Walk *walk, const Call *call) {
     ab_add_caller(&call->subject->saves, &idle);
 }
 
-// GCC may reach a thread-local variable on a misaligned stack, so glibc has put up with that since
-// 2.26.
-static bool realigns_stack(const Call *call) {
-    return call->routine && call->routine->symbol &&
-           strcmp(call->routine->symbol->name, "__tls_get_addr") == 0;
-}
-
 // A compiler does not align the stack for a callee that it knows not to care.
 bool ab_needs_alignment(const Call *call) {
-    if (realigns_stack(call) || (call->neighbour && call->neighbour->ignores_stack))
+    if (ab_callee_manner(call) == MANNER_REALIGNS ||
+        (call->neighbour && call->neighbour->ignores_stack))
         return false;
     return !call->routine || call->routine->is_external ||
            (call->summary && call->summary->needs_alignment);
@@ -74,16 +68,29 @@ uint32_t ab_judge_home(Walk *walk, const Call *call) {
     return 0;
 }
 
+// Whether the last named argument, such as a format, is one of the function's own constants.
+static bool names_own_format(const Walk *walk, const Call *call) {
+    const Placement *placement = call->subject->placement;
+    const abide_value *last =
+        placement->param_count ? &placement->params[placement->param_count - 1] : NULL;
+    const uint32_t variable =
+        last && last->piece_count && last->pieces[0].where == ABIDE_IN_REGISTER
+            ? ab_contract_variable(call->contract, last->pieces[0].reg)
+            : NO_VARIABLE;
+    return ab_has_cell(walk, variable) && ab_cell(walk, variable)->kind == FACT_ADDRESS;
+}
+
 // A tail call may hand on the count that came with the function's own variable arguments.
 static void judge_count(Walk *walk, const Call *call) {
     const uint32_t variable = call->contract->count;
     if (!ab_has_cell(walk, variable))
         return;
     const Fact count = *ab_cell(walk, variable);
-    const bool is_handed_on =
-        call->is_tail && ab_fact_is_entry(count, variable) && !(count.junk & 1);
+    const bool is_handed_on = call->is_tail && ab_fact_is_entry(count, variable) &&
+                              !(count.junk & 1) && !names_own_format(walk, call);
     const uint32_t most = call->contract->convention->arguments.queues[QUEUE_FLOAT].count;
     if ((count.flags & FACT_IS_UNSET && !is_handed_on) || count.junk & 1 ||
+        count.kind == FACT_ADDRESS || ab_fact_on_stack(count) ||
         (count.kind == FACT_NUMBER && (uint8_t)count.offset > most))
         ab_breach(walk, CHECK_VARIADIC_COUNT, variable,
                   "%s is variadic, but %s is not set to the number of vector registers in use",

@@ -55,6 +55,26 @@ static VariableSet changed_variables(Walk *walk, const Call *call) {
     return changed;
 }
 
+// A prototype tells which of the results' registers hold nothing. One that the user has not given
+// is not trusted for the first of each kind.
+static bool is_spoiled(const Call *call, uint32_t variable) {
+    const Contract *contract = call->contract;
+    const Placement *placement = call->subject ? call->subject->placement : NULL;
+    if (!placement || call->subject->contract != contract ||
+        !ab_variables_have(&contract->results, variable))
+        return ab_variables_have(&contract->spoiled, variable);
+    for (uint32_t i = 0; i < placement->result.piece_count; i++) {
+        const Piece *piece = &placement->result.pieces[i];
+        if (piece->where == ABIDE_IN_REGISTER && piece->reg == contract->variables[variable].reg)
+            return false;
+    }
+    const Rules *rules = &contract->convention->results;
+    return !placement->result.indirect &&
+           (call->subject->is_declared ||
+            (variable != ab_first_variable(contract, rules, QUEUE_INTEGER) &&
+             variable != ab_first_variable(contract, rules, QUEUE_FLOAT)));
+}
+
 void ab_clobber(Walk *walk, const Call *call, bool may_not_return) {
     const bool spoils = spoils_registers(walk, call), is_doubtful = is_familiar(walk, call);
     const VariableSet changed = changed_variables(walk, call);
@@ -62,9 +82,15 @@ void ab_clobber(Walk *walk, const Call *call, bool may_not_return) {
         call->summary ? call->summary->is_rough : call->routine && !call->routine->is_external;
     EACH_VARIABLE(variable, &changed) {
         Fact *fact = ab_cell(walk, variable);
+        // A function that counts on the platform's register is for a platform that keeps it.
+        if (variable && variable == call->contract->decoder->platform_variable &&
+            fact->kind == FACT_ENTRY && fact->source == variable) {
+            ab_variables_add(&walk->summary.changed, variable);
+            continue;
+        }
         const bool may_return_there = (fact->kind == FACT_RETURN || fact->flags & FACT_IS_CHOSEN) &&
                                       variable != walk->contract->link;
-        if (spoils && ab_variables_have(&call->contract->spoiled, variable))
+        if (spoils && is_spoiled(call, variable))
             *fact = ab_destroyed(walk, variable, JUNK_AFTER_CALL);
         else
             *fact = (Fact){.flags = spoils && !may_not_return ? FACT_IS_UNSET : 0,

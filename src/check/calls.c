@@ -117,18 +117,11 @@ static bool call_helper(Walk *walk, const Call *call, const IlInstr *instr) {
 
 // ---- Transfers ----
 
-// Probes of the stack and hooks of profilers are called at any point, and keep every register.
-static bool keeps_everything(const Walk *walk, const Call *call) {
-    static const char *const names[] = {
-        "___chkstk_ms", "__chkstk",   "__rust_probestack",      "mcount",
-        "_mcount",      "__fentry__", "__security_check_cookie"};
+// The function of a thread-local variable's descriptor keeps every register but its result.
+static bool calls_descriptor(const Walk *walk, const Call *call) {
     const Binary *binary = walk->exam->binary;
-    for (size_t i = 0; call->routine && call->routine->symbol && i < AB_COUNT(names); i++)
-        if (strcmp(call->routine->symbol->name, names[i]) == 0)
-            return true;
     if (call->routine || !ab_has_cell(walk, binary->decoder->result_variable))
         return false;
-    // So does the function of a thread-local variable's descriptor.
     const Fact descriptor = *ab_cell(walk, binary->decoder->result_variable);
     const Address at =
         descriptor.kind == FACT_ADDRESS ? descriptor.source : walk->instruction->address;
@@ -165,12 +158,15 @@ static bool never_returns(const Walk *walk, const Call *call) {
            (call->routine->noreturn || call->subject->is_noreturn || reports_and_exits(walk, call));
 }
 
-static bool enters_label(Walk *walk, const Call *call) {
-    const bool is_label = call->neighbour && call->neighbour->is_label;
-    if (is_label)
-        ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE,
-                  "it enters the middle of a function in another member of the archive");
-    return is_label;
+static bool cannot_follow(Walk *walk, const Call *call) {
+    const char *reason = call->neighbour && call->neighbour->is_label
+                             ? "it enters the middle of a function in another object"
+                         : ab_callee_manner(call) == MANNER_SHARES_FRAME
+                             ? "it leaves its frame to a routine of the compiler's runtime"
+                             : NULL;
+    if (reason)
+        ab_breach(walk, CHECK_UNDECIDED, NO_VARIABLE, "%s", reason);
+    return reason != NULL;
 }
 
 bool ab_follow_call(Walk *walk, const IlInstr *instr) {
@@ -181,9 +177,10 @@ bool ab_follow_call(Walk *walk, const IlInstr *instr) {
         return false;
     }
     const Call call = call_to(walk, operand, false);
-    if (keeps_everything(walk, &call)) {
-        if (!call.routine)
-            *ab_cell(walk, walk->exam->binary->decoder->result_variable) = (Fact){0};
+    if (ab_callee_manner(&call) == MANNER_KEEPS_ALL)
+        return true;
+    if (calls_descriptor(walk, &call)) {
+        *ab_cell(walk, walk->exam->binary->decoder->result_variable) = (Fact){0};
         return true;
     }
     if (!call.routine && may_be_any_helper(walk, ab_fact_of(walk, operand))) {
@@ -191,7 +188,7 @@ bool ab_follow_call(Walk *walk, const IlInstr *instr) {
                   "it calls one of several helpers, which may have conventions of their own");
         return false;
     }
-    if (enters_label(walk, &call))
+    if (cannot_follow(walk, &call))
         return false;
     if (is_helper(walk, &call))
         return call_helper(walk, &call, instr);
@@ -278,7 +275,7 @@ void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
         return;
     }
     const Call call = call_to(walk, operand, true);
-    if (cannot_happen(walk, &call) || enters_label(walk, &call))
+    if (cannot_happen(walk, &call) || cannot_follow(walk, &call))
         return;
     if (call.contract->convention->return_kind == RETURN_NONE &&
         walk->contract->convention->return_kind != RETURN_NONE) {
@@ -309,7 +306,8 @@ void ab_follow_jump_out(Walk *walk, const IlInstr *jump) {
     const bool is_callback =
         target.kind == FACT_ENTRY && ab_variables_have(&walk->contract->arguments, target.source);
     const uint32_t before = walk->breaches->count;
-    ab_leave(walk, address, call.routine || is_callback ? EXIT_TAIL_CALL : EXIT_UNKNOWN_JUMP);
+    const bool is_known = call.routine && ab_callee_manner(&call) != MANNER_JUMPS;
+    ab_leave(walk, address, is_known || is_callback ? EXIT_TAIL_CALL : EXIT_UNKNOWN_JUMP);
     // A target that was worked out here may well be a label.
     if (!call.routine && !is_callback && !(target.flags & FACT_IS_FETCHED) &&
         walk->breaches->count > before) {

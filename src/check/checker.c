@@ -1,4 +1,4 @@
-// The public interface: checkers, and the checking of one file.
+// The public interface: checkers, and the checking of files.
 #include "check/checker.h"
 
 #include <stdlib.h>
@@ -62,9 +62,16 @@ static bool has_errors(const Examination *exam) {
     return false;
 }
 
-// `exam` brings the arenas, which serve one member after another.
-static void examine(Examination exam, const BinaryFile *file, uint32_t member,
-                    Reporting *reporting) {
+// One call of the interface.
+typedef struct Batch {
+    Examination exam; // only its arenas, which serve one binary after another
+    Reporting reporting;
+} Batch;
+
+// Returns false if the binary has errors that its neighbours may yet explain.
+static bool examine(Batch *batch, const BinaryFile *file, uint32_t member,
+                    Neighbourhood *neighbours) {
+    Examination exam = batch->exam;
     ab_arena_reset(exam.arena);
     ab_arena_reset(exam.body_arena);
     Binary *binary = ab_binary_open(file, member);
@@ -73,6 +80,7 @@ static void examine(Examination exam, const BinaryFile *file, uint32_t member,
     ab_defer(ab_program_free, program);
     exam.binary = binary;
     exam.program = program;
+    exam.neighbours = binary->kind == BINARY_RELOCATABLE ? neighbours : NULL;
     exam.debug = ab_debug_open(binary);
     if (exam.debug)
         ab_defer(ab_debug_close, exam.debug);
@@ -89,23 +97,15 @@ static void examine(Examination exam, const BinaryFile *file, uint32_t member,
         ab_note_neighbours(&exam);
     ab_excuse_routines(&exam);
     if (is_first_look && has_errors(&exam))
-        AB_PUSH(exam.neighbours->arena, &exam.neighbours->put_off, member);
-    else
-        ab_report_routines(&exam, reporting);
-}
-
-static bool try_member(const Examination *exam, const BinaryFile *file, uint32_t member,
-                       Reporting *reporting) {
-    Guard guard;
-    if (AB_FAILED(&guard))
         return false;
-    examine(*exam, file, member, reporting);
-    ab_guard_leave(&guard);
+    ab_report_routines(&exam, &batch->reporting);
     return true;
 }
 
-// A fault in the header or the configuration is the same for every member.
-static void note_failure(Arena *arena, Reporting *reporting) {
+// A fault in the header or the configuration is the same for every binary.
+static void note_failure(Batch *batch) {
+    Arena *arena = &batch->exam.checker->arena;
+    Reporting *reporting = &batch->reporting;
     const char *message = ab_diagnostics_text();
     const uint32_t count = reporting->failures.count;
     if (count == 0 || strcmp(reporting->failures.items[count - 1], message) != 0)
@@ -113,37 +113,97 @@ static void note_failure(Arena *arena, Reporting *reporting) {
     ab_diagnostics_clear();
 }
 
-static void examine_archive(Examination exam, const BinaryFile *file, Reporting *reporting) {
+// Says whether the member is done with, as one that cannot be read is.
+static bool try_member(Batch *batch, const BinaryFile *file, uint32_t member,
+                       Neighbourhood *neighbours) {
+    Guard guard;
+    if (AB_FAILED(&guard)) {
+        note_failure(batch);
+        return true;
+    }
+    const bool is_done = examine(batch, file, member, neighbours);
+    ab_guard_leave(&guard);
+    return is_done;
+}
+
+static void examine_archive(Batch *batch, const BinaryFile *file) {
     Neighbourhood neighbours = {.arena = ab_temporary_arena()};
-    exam.neighbours = &neighbours;
+    IndexList put_off = {0};
     for (uint32_t member = 0; member < ab_binary_count(file); member++)
-        if (!try_member(&exam, file, member, reporting))
-            note_failure(&exam.checker->arena, reporting);
+        if (!try_member(batch, file, member, &neighbours))
+            AB_PUSH(neighbours.arena, &put_off, member);
     neighbours.is_complete = true;
-    for (uint32_t i = 0; i < neighbours.put_off.count; i++)
-        if (!try_member(&exam, file, neighbours.put_off.items[i], reporting))
-            note_failure(&exam.checker->arena, reporting);
+    for (uint32_t i = 0; i < put_off.count; i++)
+        try_member(batch, file, put_off.items[i], &neighbours);
+}
+
+// An archive is a neighbourhood by itself.
+static bool examine_file(Batch *batch, const char *path, Neighbourhood *neighbours) {
+    BinaryFile *file = ab_binary_file_open(path);
+    ab_defer(ab_binary_file_close, file);
+    if (!ab_binary_file_is_archive(file))
+        return examine(batch, file, 0, ab_binary_file_can_reopen(file) ? neighbours : NULL);
+    examine_archive(batch, file);
+    return true;
+}
+
+static bool try_file(Batch *batch, const char *path, Neighbourhood *neighbours) {
+    Guard guard;
+    if (AB_FAILED(&guard)) {
+        note_failure(batch);
+        return true;
+    }
+    const bool is_done = examine_file(batch, path, neighbours);
+    ab_guard_leave(&guard);
+    return is_done;
+}
+
+static Batch new_batch(abide_checker *checker) {
+    Batch batch = {.exam = {checker, ab_temporary_arena(), .scratch = ab_temporary_arena(),
+                            .body_arena = ab_temporary_arena()}};
+    for (size_t i = 0; i < AB_COUNT(batch.exam.helper_arenas); i++)
+        batch.exam.helper_arenas[i] = ab_temporary_arena();
+    return batch;
+}
+
+static const abide_report *report_of(const Batch *batch) {
+    const Reporting *made = &batch->reporting;
+    abide_report *report = AB_NEW(&batch->exam.checker->arena, abide_report);
+    *report = (abide_report){made->function_count, made->exempt_count,     made->findings.items,
+                             made->findings.count, made->unanalysed.items, made->unanalysed.count,
+                             made->failures.items, made->failures.count};
+    return report;
 }
 
 const abide_report *abide_check_file(abide_checker *checker, const char *path) {
     Guard guard;
     if (!ab_is_given(checker, "the checker") || !ab_is_given(path, "the path") || AB_FAILED(&guard))
         return NULL;
-    BinaryFile *file = ab_binary_file_open(path);
-    ab_defer(ab_binary_file_close, file);
-    Examination exam = {checker, ab_temporary_arena(), .scratch = ab_temporary_arena(),
-                        .body_arena = ab_temporary_arena()};
-    for (size_t i = 0; i < AB_COUNT(exam.helper_arenas); i++)
-        exam.helper_arenas[i] = ab_temporary_arena();
-    Reporting made = {0};
-    if (ab_binary_file_is_archive(file))
-        examine_archive(exam, file, &made);
-    else
-        examine(exam, file, 0, &made);
-    abide_report *report = AB_NEW(&checker->arena, abide_report);
-    *report = (abide_report){made.function_count, made.exempt_count,     made.findings.items,
-                             made.findings.count, made.unanalysed.items, made.unanalysed.count,
-                             made.failures.items, made.failures.count};
+    Batch batch = new_batch(checker);
+    examine_file(&batch, path, NULL);
+    const abide_report *report = report_of(&batch);
+    ab_guard_leave(&guard);
+    return report;
+}
+
+const abide_report *abide_check_files(abide_checker *checker, const char *const *paths,
+                                      size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!ab_is_given(paths ? paths[i] : NULL, "a path"))
+            return NULL;
+    Guard guard;
+    if (!ab_is_given(checker, "the checker") || AB_FAILED(&guard))
+        return NULL;
+    Batch batch = new_batch(checker);
+    Neighbourhood neighbours = {.arena = ab_temporary_arena()};
+    AB_ARRAY(const char *) put_off = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!try_file(&batch, paths[i], count > 1 ? &neighbours : NULL))
+            AB_PUSH(neighbours.arena, &put_off, paths[i]);
+    neighbours.is_complete = true;
+    for (uint32_t i = 0; i < put_off.count; i++)
+        try_file(&batch, put_off.items[i], &neighbours);
+    const abide_report *report = report_of(&batch);
     ab_guard_leave(&guard);
     return report;
 }

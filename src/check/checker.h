@@ -12,6 +12,7 @@
 #include "check/breaches.h"
 #include "check/config.h"
 #include "check/contract.h"
+#include "check/toolchain.h"
 #include "convention/placement.h"
 
 enum { MAX_HELPER_DEPTH = 12 };
@@ -63,7 +64,7 @@ static inline void ab_add_caller(CallerSaves *saves, const VariableSet *saved) {
     saves->has_caller = true;
 }
 
-// What the members of an archive have shown of a global function, which links them.
+// What the objects that are checked together have shown of a global function, which links them.
 typedef struct Neighbour {
     VariableSet changed;
     CallerSaves saves;
@@ -76,7 +77,6 @@ typedef struct Neighbour {
 typedef struct Neighbourhood {
     Arena *arena;
     Table by_name;
-    IndexList put_off; // members with errors
     bool is_complete;
 } Neighbourhood;
 
@@ -102,6 +102,7 @@ typedef struct Subject {
     CallerSaves saves;          // for an import
     uint32_t exempt;
     uint8_t standing; // a Standing
+    uint8_t manner;   // a Manner
     bool has_own_convention;
     bool is_configured; // the user has given it that
     bool is_guessed;    // or only its code suggests it
@@ -135,7 +136,7 @@ typedef struct Examination {
     uint32_t helper_size;
     DebugInfo *debug;
     Subject *subjects;         // by routine
-    Neighbourhood *neighbours; // NULL unless the file is an archive
+    Neighbourhood *neighbours; // NULL unless it is checked with other objects
 } Examination;
 
 // A report that is being made, in the checker's arena.
@@ -164,8 +165,17 @@ static inline bool ab_is_entry_point(const Routine *routine, const Subject *subj
                                     routine->is_process_entry || subject->is_configured);
 }
 
+// As setjmp does.
+static inline bool ab_only_saves_context(const Subject *subject, const Breaches *breaches) {
+    return subject->summary.saves_context &&
+           ab_only_touches(breaches, NULL, &subject->contract->preserved);
+}
+
 // subjects.c: finds each routine's convention and prototype.
 void ab_prepare_subjects(Examination *exam);
+
+// NULL if Windows has no convention of its own on this processor.
+const Contract *ab_windows_contract(const Examination *exam);
 
 // judge.c: gives each routine its standing and its breaches.
 void ab_judge_routines(Examination *exam);
@@ -173,7 +183,7 @@ void ab_judge_routines(Examination *exam);
 // excuses.c: takes back the breaches of those that need not keep their conventions.
 void ab_excuse_routines(Examination *exam);
 
-// neighbours.c: adds to what is known of the archive's symbols, and later gives that to subjects.
+// neighbours.c: adds to what is known of the objects' symbols, and later gives that to subjects.
 void ab_note_neighbours(const Examination *exam);
 void ab_recall_neighbours(Examination *exam);
 

@@ -67,9 +67,10 @@ static void sort_register(Contract *contract, const Convention *platform, uint32
         (variable == 0 || variable != contract->decoder->platform_variable))
         ab_variables_add(&contract->empty, variable);
     // Scalar code carries the upper lanes of a scratch register along without meaning them.
-    if (may_be_junk && !is_kept && !ab_may_carry_result(convention, reg) &&
-        (lane == 0 || (lane == 1 && role == ROLE_PRESERVED)))
-        ab_variables_add(&contract->spoiled, variable);
+    if (may_be_junk && !is_kept && (lane == 0 || (lane == 1 && role == ROLE_PRESERVED)))
+        ab_variables_add(ab_may_carry_result(convention, reg) ? &contract->results
+                                                              : &contract->spoiled,
+                         variable);
 }
 
 static void sort_flag(Contract *contract, uint32_t variable) {

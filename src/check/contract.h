@@ -17,6 +17,7 @@ typedef struct Contract {
     VariableSet lent;      // preserved ones that must hold them at the convention's calls too
     VariableSet clobbered; // a call may change them
     VariableSet spoiled;   // those of them that then hold nothing
+    VariableSet results;   // and those that do unless a result is in them
     VariableSet arguments; // may carry one
     VariableSet empty;     // carry nothing on entry, unless they are arguments
     VariableSet flags;     // the condition flags

@@ -113,10 +113,9 @@ static Fact sum(const Walk *walk, Fact x, Fact y, bool subtracts) {
 }
 
 static Fact masked(const Walk *walk, Fact x, Fact y) {
-    if (x.kind == FACT_NUMBER && y.kind != FACT_NUMBER)
-        return masked(walk, y, x);
-    if (x.kind == FACT_NUMBER)
-        return ab_number_fact(x.offset & y.offset);
+    if (ab_fact_is_number(x))
+        return ab_fact_is_number(y) ? ab_number_fact((int64_t)(ab_fact_bits(x) & ab_fact_bits(y)))
+                                    : masked(walk, y, x);
     // Code may realign the stack by subtracting its low bits, and later add them back.
     if (x.kind == FACT_STACK && y.kind == FACT_NUMBER && y.offset > 0 &&
         ab_is_power_of_two((uint64_t)y.offset + 1))

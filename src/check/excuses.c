@@ -49,13 +49,15 @@ static bool may_be_labelled_data(const Examination *exam, const Routine *routine
     return last->marks & (MARK_UNLIKELY | MARK_FALLS_OUT);
 }
 
-static bool starts_with_frame(const Examination *exam, const Routine *routine) {
+// By its unwind data, it starts with a frame or has no return address.
+static bool is_not_called(const Examination *exam, const Routine *routine) {
     const UnwindRange *range = ab_unwind_range_at(exam->binary, routine->entry);
     if (!range)
         return false;
     const FrameRows rows = ab_frame_rows(exam->scratch, exam->binary, range);
     const FrameRow *row = ab_frame_row_at(&rows, routine->entry);
-    return row && !ab_row_is_frameless(exam->binary, row);
+    return row &&
+           (!ab_row_is_frameless(exam->binary, row) || ab_row_is_outermost(exam->binary, row));
 }
 
 static bool is_inferred_case(const Routine *routine, Address address) {
@@ -92,17 +94,13 @@ static bool reads_only_in_doubtful_cases(const Routine *routine, const Breaches 
     return true;
 }
 
-static bool only_touches(const Breaches *breaches, const VariableSet *lost,
-                         const VariableSet *read) {
-    for (const Breach *each = breaches->items; each < breaches->items + breaches->count; each++) {
-        const VariableSet *allowed = each->is_on_entry                        ? read
-                                     : each->rule == CHECK_PRESERVED_REGISTER ? lost
-                                                                              : NULL;
-        if (each->rule != CHECK_UNDECIDED && !each->is_warning &&
-            !(allowed && ab_variables_have(allowed, each->variable)))
-            return false;
-    }
-    return true;
+// A stripped loader has no names for the functions of thread-local variables' descriptors, which
+// take their argument where the result goes.
+static bool may_serve_descriptor(const Examination *exam, const Routine *routine,
+                                 const Breaches *breaches) {
+    VariableSet result = {0};
+    ab_variables_add(&result, exam->binary->decoder->result_variable);
+    return !routine->symbol && !routine->is_called && ab_only_touches(breaches, NULL, &result);
 }
 
 // NULL if the routine must answer for its errors.
@@ -112,12 +110,15 @@ static const char *excuse_for(const Examination *exam, const Routine *routine,
     const Summary *summary = &subject->summary;
     const Neighbour *known = subject->neighbour;
     const bool reads_on_entry = ab_reads_on_entry(breaches, NO_VARIABLE);
+    if (subject->manner == MANNER_KEEPS_ALL || subject->manner == MANNER_SHARES_FRAME ||
+        may_serve_descriptor(exam, routine, breaches))
+        return "compilers call it under a convention of its own";
     if (is_only_a_number(exam, routine))
         return "it would break the convention, but only a number suggests that it must keep it";
     if (reads_on_entry && may_be_labelled_data(exam, routine))
         return "its symbol has no type, and may stand for data";
-    if ((!summary->returns || reads_on_entry) && starts_with_frame(exam, routine))
-        return "its unwind data says that it is entered with a frame, and so not by a call";
+    if ((!summary->returns || reads_on_entry) && is_not_called(exam, routine))
+        return "its unwind data says that it is not entered by a call";
     if (!summary->returns && reads_on_entry && ab_breaks(breaches, CHECK_UNDECIDED, NO_VARIABLE))
         return "it is neither entered nor left as the convention says, so it has one of its own";
     if (reads_only_in_doubtful_cases(routine, breaches))
@@ -125,12 +126,13 @@ static const char *excuse_for(const Examination *exam, const Routine *routine,
                "certain";
     if (shares_returns_with_subroutine(exam, routine, breaches))
         return "it calls parts of itself, and so shares its returns with them";
-    if (summary->saves_context && only_touches(breaches, NULL, &subject->contract->preserved))
+    if (ab_only_saves_context(subject, breaches))
         return "it saves its caller's registers for a later switch of context";
-    if (known && only_touches(breaches, &known->saves.variables, &known->saves.variables))
-        return "it has a convention of its own, for which its callers in this archive allow";
-    if (!routine->symbol && !routine->is_called && !subject->is_stored &&
-        !subject->is_vouched_for && !ab_unwind_range_at(exam->binary, routine->entry) &&
+    if (known && ab_only_touches(breaches, &known->saves.variables, &known->saves.variables))
+        return "it has a convention of its own, for which its callers in other objects allow";
+    if (!routine->symbol && !routine->is_called &&
+        (exam->binary->has_local_names || !(subject->is_stored || subject->is_vouched_for)) &&
+        !ab_unwind_range_at(exam->binary, routine->entry) &&
         (reads_on_entry || ab_breaks(breaches, CHECK_STACK_BALANCE, NO_VARIABLE)))
         return "nothing names it, and it takes over other code's frame or registers as a label "
                "does";

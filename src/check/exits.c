@@ -189,8 +189,12 @@ static const char *doubt_of_return(const Walk *walk, Fact target) {
         return NULL;
     if (walk->body->routine->is_process_entry && before->flow == FLOW_CALL)
         return "it has no caller, so it must count on its last call not to return";
-    return walk->last_push == before ? "it jumps by returning to an address that it has pushed"
-                                     : NULL;
+    const bool is_save =
+        target.kind == FACT_FLAGS ||
+        (target.kind == FACT_ENTRY && ab_variables_have(&walk->contract->preserved, target.source));
+    return walk->last_push == before && !is_save
+               ? "it jumps by returning to an address that it has pushed"
+               : NULL;
 }
 
 void ab_leave(Walk *walk, Fact target, ExitKind kind) {

@@ -31,21 +31,25 @@ static bool destroys(Fact destroyed, Fact kept) {
            !((destroyed.flags | kept.flags) & FACT_IS_MIXED);
 }
 
-static bool lasts(Fact fact) {
-    return fact.junk && (fact.why == JUNK_UPPER_BITS || fact.flags & FACT_IS_TAINTED);
+static bool lasts(Fact fact, bool keeps_unset) {
+    return fact.junk && (fact.why == JUNK_UPPER_BITS || fact.flags & FACT_IS_TAINTED ||
+                         (keeps_unset && fact.why == JUNK_ON_ENTRY && fact.junk == ALL_BYTES));
 }
 
 // A compiler leaves junk in a variable on the paths that will not use it. So bytes stay junk only
 // if they are on every path, or if what the other path relies on is just what this one has lost.
-static Fact merge_facts(Fact a, Fact b, uint32_t variable) {
+static Fact merge_facts(Fact a, Fact b, uint32_t variable, bool keeps_unset) {
     const uint8_t flags = a.flags | b.flags;
     Fact merged = a;
-    if (destroys(b, a) || (lasts(b) && (!a.junk || (b.flags & ~a.flags & FACT_IS_TAINTED))) ||
+    if (destroys(b, a) ||
+        (lasts(b, keeps_unset) && (!a.junk || (b.flags & ~a.flags & FACT_IS_TAINTED))) ||
         (b.kind == FACT_RAISED && a.kind != FACT_RAISED))
         merged = b;
-    const bool keeps_junk = destroys(a, b) || destroys(b, a) || lasts(merged);
+    const bool keeps_junk = destroys(a, b) || destroys(b, a) || lasts(merged, keeps_unset);
     merged.junk = keeps_junk ? merged.junk : a.junk & b.junk;
     merged.flags = (flags | (a.origin != b.origin && !keeps_junk ? FACT_IS_MIXED : 0U)) & 0x3fU;
+    if (merged.junk && !(a.junk && b.junk) && merged.why == JUNK_ON_ENTRY && !lasts(merged, false))
+        merged.flags |= FACT_IS_CHOSEN;
     if (ab_facts_same_value(a, b) || merged.kind == FACT_RAISED) {
         merged.zeros = AB_MIN(a.zeros, b.zeros);
         return merged;
@@ -84,7 +88,7 @@ static bool merge_slots(State *state, const State *incoming) {
         if (!other || other->size != slot.size)
             continue;
         if (!are_identical(&slot.fact, &other->fact)) {
-            slot.fact = merge_facts(slot.fact, other->fact, UINT32_MAX);
+            slot.fact = merge_facts(slot.fact, other->fact, UINT32_MAX, false);
             changed |= !are_identical(&slot.fact, &state->slots[i].fact);
         }
         if (other->exposure && !slot.exposure) {
@@ -108,7 +112,7 @@ bool ab_state_merge(State *state, const State *incoming, Meeting meeting) {
             continue;
         Fact merged = *fact;
         if (cell != meeting.stack_cell)
-            merged = merge_facts(*fact, *other, meeting.variable_of[cell]);
+            merged = merge_facts(*fact, *other, meeting.variable_of[cell], meeting.keeps_unset);
         else if (!ab_facts_same_value(*fact, *other) || other->zeros < fact->zeros)
             merged = merge_stack_pointers(*fact, *other, meeting);
         changed |= !are_identical(fact, &merged);

@@ -35,8 +35,7 @@ enum {
     FACT_IS_MIXED = 1 << 0,   // paths bring values of different origins
     FACT_IS_UNSET = 1 << 1,   // the function has not written it since its entry or a call
     FACT_IS_FETCHED = 1 << 2, // from memory that is not followed
-    FACT_IS_CHOSEN =
-        1 << 3, // among several addresses; or junk after a call that may have left something
+    FACT_IS_CHOSEN = 1 << 3,  // among several addresses; or junk that may be something after all
     FACT_IS_POINTER = 1 << 4, // a stack address that comes from an ordinary register
     FACT_IS_TAINTED = 1 << 5, // junk that vector arithmetic has gone into
 };
@@ -138,6 +137,7 @@ typedef struct Meeting {
     uint32_t stack_cell;
     uint32_t base;
     bool closes_loop;
+    bool keeps_unset; // junk from the entry stays, even if only one path brings it
 } Meeting;
 
 // Says whether `state` changed.

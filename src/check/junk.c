@@ -19,6 +19,12 @@ void ab_use(Walk *walk, Fact fact, uint8_t bytes) {
         return;
     }
     const char *name = ab_variable_name(walk->contract, fact.source);
+    if (fact.why == JUNK_ON_ENTRY && fact.flags & FACT_IS_CHOSEN) {
+        ab_breach(walk, CHECK_UNDEFINED_READ, fact.source,
+                  "%s is used, but it carries nothing on entry, and only some paths set it", name)
+            ->is_warning = true;
+        return;
+    }
     if (fact.why == JUNK_ON_ENTRY) {
         ab_breach(walk, CHECK_UNDEFINED_READ, fact.source,
                   "%s is used, but it carries nothing on entry", name)
@@ -84,6 +90,12 @@ static int32_t lowest_junk_bit(Fact fact) {
                                                     : __builtin_ctz(fact.junk | 1U << 7) * 8;
 }
 
+// As where paths meet, only the upper half of an argument counts if one side alone has it.
+static uint8_t selected_junk(Fact a, Fact b) {
+    return (uint8_t)((a.junk & b.junk) | (a.why == JUNK_UPPER_BITS ? a.junk : 0) |
+                     (b.why == JUNK_UPPER_BITS ? b.junk : 0));
+}
+
 // The junk in the result of an operation that only moves bytes, or -1 for any other.
 static int32_t moved_junk(const IlInstr *instr, const Fact operands[3]) {
     const bool is_swapped = instr->op == IL_AND && ab_fact_is_number(operands[0]);
@@ -93,7 +105,7 @@ static int32_t moved_junk(const IlInstr *instr, const Fact operands[3]) {
     switch (instr->op) {
     case IL_COPY:
     case IL_CAST: return first;
-    case IL_SELECT: return operands[1].junk & operands[2].junk & width;
+    case IL_SELECT: return selected_junk(operands[1], operands[2]) & width;
     case IL_AND:
         if (has_number && operands[is_swapped].why == JUNK_UPPER_BITS &&
             number >> lowest_junk_bit(operands[is_swapped]) == 0)
@@ -116,17 +128,28 @@ static bool works_upwards(IlOp op) {
            op == IL_OR || op == IL_XOR || op == IL_SHL;
 }
 
+// The low byte of the count's register means something on entry, but is never a term of a sum.
+static bool adds_to_count(const Walk *walk, IlOp op, Fact operand) {
+    return (op == IL_ADD || op == IL_SUB || op == IL_MUL || op == IL_XOR) && operand.junk &&
+           operand.why == JUNK_ON_ENTRY && operand.source == walk->contract->count &&
+           operand.flags & FACT_IS_UNSET;
+}
+
+// What is computed from nothing is nothing. Otherwise a loop would seem to set its own accumulator.
 static uint8_t computed_junk(Walk *walk, const IlInstr *instr, const Fact operands[3]) {
     const bool is_shift = instr->op >= IL_SHL && instr->op <= IL_ROTR;
     uint8_t junk = 0;
     for (uint32_t i = 0; i < ab_il_ops[instr->op].arity; i++) {
         const uint8_t width = is_shift && i == 1 ? 1 : bytes_of(ab_il_operand_class(instr, i));
         const uint8_t own = operands[i].junk & width;
-        if (own == width || (!works_upwards(instr->op) && operands[i].why == JUNK_UPPER_BITS) ||
+        const bool is_nothing = own == width || adds_to_count(walk, instr->op, operands[i]);
+        if (is_nothing || (!works_upwards(instr->op) && operands[i].why == JUNK_UPPER_BITS) ||
             (ab_il_is(instr->op, IL_TESTS) && own & 1))
             ab_use(walk, operands[i], width);
         else if (works_upwards(instr->op) && instr->op != IL_AND)
             junk |= own;
+        if (is_nothing && operands[i].why != JUNK_UPPER_BITS && !ab_il_is(instr->op, IL_TESTS))
+            junk = bytes_of(instr->class_of);
     }
     return junk;
 }
@@ -148,8 +171,10 @@ void ab_pass_junk(Walk *walk, const IlInstr *instr, const Fact operands[3], Fact
                               ? operands[0].junk
                               : moved_junk(instr, operands);
     const uint8_t junk = moved >= 0 ? (uint8_t)moved : computed_junk(walk, instr, operands);
-    const Fact from = operands[instr->op == IL_SELECT || !operands[0].junk];
-
+    const Fact from =
+        instr->op != IL_SELECT
+            ? operands[!operands[0].junk]
+            : operands[operands[2].junk && operands[2].why == JUNK_UPPER_BITS ? 2 : 1];
     result->junk = result->kind <= FACT_ENTRY ? junk : 0;
     if (!result->junk) {
         if (ab_fact_on_stack(*result))
@@ -164,6 +189,8 @@ void ab_pass_junk(Walk *walk, const IlInstr *instr, const Fact operands[3], Fact
     result->source = from.source;
     result->origin = from.origin;
     result->flags = from.flags & (FACT_IS_MIXED | FACT_IS_CHOSEN | FACT_IS_TAINTED);
+    if (moved < 0)
+        result->flags |= FACT_IS_MIXED;
 }
 
 // Shuffles and conversions often name a vector of which they need nothing. Arithmetic does not.
@@ -199,6 +226,8 @@ static bool writes_only_vectors(const Walk *walk, const IlInstr *instr) {
 const Fact *ab_use_opaquely(Walk *walk, const IlInstr *instr) {
     const IlFunction *function = walk->body->function;
     const IlRefs reads = ab_il_uses(function, instr), writes = ab_il_results(function, instr);
+    // A string instruction counts and steps its registers; others may write one only in part.
+    const bool repeats = instr->flags & IL_WRITES_MEMORY && !(instr->flags & IL_KNOWN_RANGE);
     const Fact *taint = NULL;
     for (uint32_t i = 0; i < reads.count; i++) {
         const uint32_t variable = ab_il_index(reads.items[i]);
@@ -206,7 +235,7 @@ const Fact *ab_use_opaquely(Walk *walk, const IlInstr *instr) {
         if (!fact || fact->junk != ALL_BYTES)
             continue;
         if (ab_variable_is_of(walk->contract, variable, CLASS_INTEGER)) {
-            if (!ab_refs_include(writes, reads.items[i]))
+            if (repeats || !ab_refs_include(writes, reads.items[i]))
                 ab_use(walk, *fact, ALL_BYTES);
         } else if (fact->flags & FACT_IS_TAINTED ||
                    (is_arithmetic(function->opaque_names.items[instr->detail]) &&

@@ -1,6 +1,7 @@
-// The members of an archive are checked one by one, but are meant to be linked. Assembly in one may
-// count on what a function in another leaves alone, or may save registers on its behalf. So each
-// member leaves notes, and those with errors are checked again in the light of all of them.
+// The members of an archive, like objects that are given together, are checked one by one but are
+// meant to be linked. Assembly in one may count on what a function in another leaves alone, or may
+// save registers on its behalf. So each leaves notes, and those with errors are checked again in
+// the light of all of them.
 #include "check/checker.h"
 
 static Neighbour *neighbour_named(Neighbourhood *all, const char *name) {

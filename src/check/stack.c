@@ -31,9 +31,12 @@ static void note_access(Walk *walk, Fact address, bool stores) {
         *lowest = address;
 }
 
+// A base that was aligned is known only to within its alignment.
 static bool is_below(Fact address, Fact stack, uint32_t margin) {
-    return ab_fact_on_stack(address) && address.source == stack.source &&
-           address.offset < stack.offset - (int64_t)margin;
+    const int64_t limit = stack.offset - (int64_t)margin;
+    if (address.kind == FACT_LOWERED && stack.kind == FACT_STACK)
+        return address.offset + (INT64_C(1) << address.zeros) <= limit;
+    return ab_fact_on_stack(address) && address.source == stack.source && address.offset < limit;
 }
 
 static bool can_carry(Fact fact, uint32_t size) {
@@ -88,6 +91,8 @@ Fact ab_load_fact(Walk *walk, Fact address, uint32_t size) {
     if (slot->exposure)
         report_exposure(walk, slot);
     slot->was_read = true;
+    if (address.kind == FACT_STACK) // so what stored it was no probe
+        walk->deepest = AB_MIN(walk->deepest, address.offset);
     return can_carry(slot->fact, AB_MIN(slot->size, size)) ? slot->fact : (Fact){0};
 }
 

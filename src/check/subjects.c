@@ -43,6 +43,11 @@ static Dialect *dialect_named(const Examination *exam, const char *name) {
     return dialect_of(exam, convention);
 }
 
+const Contract *ab_windows_contract(const Examination *exam) {
+    const char *name = exam->binary->decoder->windows_convention;
+    return name ? dialect_named(exam, name)->contract : NULL;
+}
+
 static const Placement *place(const Examination *exam, const Contract *contract,
                               const Prototype *prototype, const Function *declaration) {
     Placement *placement = AB_NEW(exam->arena, Placement);
@@ -100,13 +105,11 @@ static bool has_attribute(const Convention *convention, const char *attribute) {
 // The convention that an attribute such as ms_abi chooses instead of the file's, or NULL.
 static const Contract *attributed_contract(const Examination *exam, const Function *function) {
     const char *attribute = function ? function->convention_attribute : NULL;
-    const char *windows = exam->binary->decoder->windows_convention;
-    if (!attribute || !windows || has_attribute(exam->dialect->contract->convention, attribute))
+    if (!attribute || has_attribute(exam->dialect->contract->convention, attribute))
         return NULL;
-    const Contract *other = has_attribute(exam->usual->convention, attribute)
-                                ? exam->usual
-                                : dialect_named(exam, windows)->contract;
-    return has_attribute(other->convention, attribute) ? other : NULL;
+    const Contract *other =
+        has_attribute(exam->usual->convention, attribute) ? exam->usual : ab_windows_contract(exam);
+    return other && has_attribute(other->convention, attribute) ? other : NULL;
 }
 
 // A compiler may change how a local function takes its arguments, whatever DWARF says.
@@ -168,6 +171,8 @@ static void prepare(const Examination *exam, const Routine *routine, Subject *su
         subject->placement = place(exam, subject->contract, prototype, function);
     else if (prototype)
         subject->placement = try_placing(exam, subject->contract, prototype);
+    if (routine->symbol && !subject->is_configured)
+        subject->manner = (uint8_t)ab_manner_of(routine->symbol->name);
     subject->exempt = settings.exempt;
     subject->has_own_convention = settings.convention || attributed;
     subject->is_declared = function && subject->placement;

@@ -132,6 +132,17 @@ static bool is_callers(const Walk *walk, Fact fact, Reg reg) {
                                                              : ab_fact_is_entry(fact, variable);
 }
 
+static bool is_call(const MachineInstruction *instruction) {
+    return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+// A call is unwound after it has set the link register.
+static bool is_intact(const Walk *walk, Reg reg) {
+    return reg != NO_REG && is_callers(walk, register_fact(walk, reg), reg) &&
+           !(is_call(walk->instruction) &&
+             ab_contract_variable(walk->contract, reg) == walk->contract->link);
+}
+
 // Where the caller's value has been saved, or NULL.
 static const Slot *saved_slot(const Walk *walk, Reg reg) {
     for (uint32_t i = 0; i < walk->state.slot_count; i++)
@@ -142,7 +153,7 @@ static const Slot *saved_slot(const Walk *walk, Reg reg) {
 
 // Compilers leave a rule standing once its register is restored, so it counts only until then.
 static void judge_saved(Walk *walk, const SavedRegister *saved) {
-    if (saved->reg != NO_REG && is_callers(walk, register_fact(walk, saved->reg), saved->reg))
+    if (is_intact(walk, saved->reg))
         return;
     const Slot *slot =
         saved->kind == SAVED_IN_FRAME ? ab_slot_at(&walk->state, 0, saved->offset) : NULL;
@@ -174,7 +185,7 @@ static void judge_unlisted(Walk *walk, const FrameRow *row) {
                 : fact.kind != FACT_ENTRY || !ab_variables_have(&contract->preserved, variable))
             continue;
         const Reg reg = contract->variables[variable].reg;
-        if (!is_callers(walk, register_fact(walk, reg), reg) && !lists(row, reg) &&
+        if (!is_intact(walk, reg) && !lists(row, reg) &&
             !ab_variables_have(&contract->lent, variable))
             ab_breach(walk, CHECK_UNWIND_INFO, variable,
                       "%s has been saved and changed, but the unwind data does not say so",
@@ -184,37 +195,42 @@ static void judge_unlisted(Walk *walk, const FrameRow *row) {
     }
 }
 
-static bool is_outermost(const Walk *walk, const FrameRow *row) {
-    for (uint32_t i = 0; i < row->saved_count; i++)
-        if (row->saved[i].kind == SAVED_NOWHERE &&
-            (row->saved[i].reg == NO_REG ||
-             row->saved[i].reg == walk->exam->binary->architecture->link_register))
-            return true;
+// `instr` is the first of the current instruction's.
+static bool saves_vector(const Walk *walk, const IlInstr *instr) {
+    for (const uint32_t origin = instr->origin;
+         instr->origin == origin && !ab_il_is(instr->op, IL_ENDS); instr++) {
+        const uint32_t variable = ab_il_index(instr->args[0]);
+        if (ab_il_is(instr->op, IL_STORING) && ab_il_is_global(instr->args[0]) &&
+            ab_variable_is_of(walk->contract, variable, CLASS_FLOAT))
+            return ab_fact_is_entry(*ab_cell(walk, variable), variable);
+    }
     return false;
 }
 
 // Windows' rows leave epilogues out, and where calls push nothing, compilers may describe a
 // prologue only at its start or end, and an epilogue not at all. Such rows are held to the body,
-// and to where they start.
-void ab_judge_unwind_row(Walk *walk) {
+// and to where they start. Clang describes a frame only after it has saved vectors in it.
+void ab_judge_unwind_row(Walk *walk, const IlInstr *instr) {
     const MachineInstruction *instruction = walk->instruction;
     const FrameRow *row = row_at(walk, instruction->address);
     if (!row || row->cfa_kind == CFA_UNKNOWN || walk->body->routine->is_process_entry ||
         walk->contract->convention->return_kind == RETURN_NONE)
         return;
     const bool is_exact = walk->contract->pushed && !walk->rows.omits_epilogues;
+    const bool starts_row = row->start == instruction->address;
+    const bool branches = instruction->flow == FLOW_JUMP && instruction->marks & MARK_CONDITIONAL;
+    const bool is_in_body = is_call(instruction) || (branches && !starts_row);
     const bool is_milestone =
-        (row->start == instruction->address && row->start != walk->body->routine->entry) ||
-        instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL ||
-        (instruction->flow == FLOW_JUMP && instruction->marks & MARK_CONDITIONAL);
+        is_in_body || (starts_row && (branches || row->start != walk->body->routine->entry));
     const Breaches *known = walk->breaches;
     if (!(is_exact || is_milestone) ||
         (known->count && known->items[known->count - 1].rule == CHECK_UNWIND_INFO) ||
-        is_outermost(walk, row) || !judge_frame(walk, row))
+        ab_row_is_outermost(walk->exam->binary, row) ||
+        (!is_milestone && saves_vector(walk, instr)) || !judge_frame(walk, row))
         return;
     const bool ends_row = row_at(walk, instruction->address + instruction->length) != row;
     for (uint32_t i = 0; (is_milestone || ends_row) && i < row->saved_count; i++)
         judge_saved(walk, &row->saved[i]);
-    if (is_milestone && row->start != instruction->address)
+    if (is_in_body || (is_exact && ends_row))
         judge_unlisted(walk, row);
 }

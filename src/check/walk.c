@@ -64,7 +64,8 @@ static void arrive(Solver *solver, uint32_t from, uint32_t block) {
     Arrival **link = arrival_for(walk, &solver->arrivals[block], outcomes, closes_loop);
     // Other bases are addresses of instructions, which are below 2 to the 31st.
     const Meeting meeting = {walk->variable_of, walk->cell_of[walk->contract->stack_pointer],
-                             ~(block * (MAX_HELPER_DEPTH + 1) + walk->nesting), closes_loop};
+                             ~(block * (MAX_HELPER_DEPTH + 1) + walk->nesting), closes_loop,
+                             walk->keeps_unset};
     walk->has_drifting_loop |=
         closes_loop && *link &&
         (*link)->state.cells[meeting.stack_cell].offset != ab_stack_pointer(walk).offset;
@@ -158,7 +159,7 @@ static bool begin_instruction(Walk *walk, const IlInstr *instr, bool starts_here
     if (walk->nesting == 0 && !ab_is_in_gap(walk, walk->instruction->address)) {
         if (ab_has_strayed(walk))
             return false;
-        ab_judge_unwind_row(walk);
+        ab_judge_unwind_row(walk, instr);
     }
     if (walk->instruction->marks & MARK_ALIGNED_STACK)
         ab_judge_aligned_access(walk);
@@ -215,7 +216,7 @@ static bool is_repeated(const Walk *walk, const Breaches *known, const Breach *b
     const MachineVariable *variables = walk->contract->variables;
     for (uint32_t i = 0; i < known->count; i++) {
         const Breach *other = &known->items[i];
-        if (other->rule != breach->rule)
+        if (other->rule != breach->rule || other->is_warning > breach->is_warning)
             continue;
         if (breach->rule == CHECK_UNWIND_INFO || other->variable == breach->variable ||
             (other->variable != NO_VARIABLE && breach->variable != NO_VARIABLE &&
@@ -349,6 +350,11 @@ static Breaches walk_body(Walk *walk, Body *body) {
     return all;
 }
 
+// Of what a path that cannot be taken might explain.
+static uint32_t count_faults(const Breaches *breaches) {
+    return ab_count_errors(breaches) + ab_breaks(breaches, CHECK_UNDEFINED_READ, NO_VARIABLE);
+}
+
 // Walks again, without the paths on which one test goes both ways.
 static void rule_out_paths(const Walk *start, Body *body, Breaches *breaches, Summary *summary) {
     VariableSet changed = start->contract->clobbered;
@@ -357,11 +363,11 @@ static void rule_out_paths(const Walk *start, Body *body, Breaches *breaches, Su
                           &start->exam->subjects[body->routine->callees.items[i]].summary.changed);
     const TestGroups groups = ab_find_repeated_tests(start->arena, body->routine, body->function,
                                                      start->contract, changed);
-    for (uint32_t i = 0; i < groups.count && ab_count_errors(breaches) > 0; i++) {
+    for (uint32_t i = 0; i < groups.count && count_faults(breaches) > 0; i++) {
         Walk walk = *start;
         walk.tests = &groups.items[i];
         Breaches fewer = walk_body(&walk, body);
-        if (walk.steps_left <= 0 || ab_count_errors(&fewer) >= ab_count_errors(breaches))
+        if (walk.steps_left <= 0 || count_faults(&fewer) >= count_faults(breaches))
             continue;
         walk.breaches = &fewer;
         if (walk.tests->reads_memory)
@@ -370,6 +376,11 @@ static void rule_out_paths(const Walk *start, Body *body, Breaches *breaches, Su
         *breaches = fewer;
         *summary = walk.summary;
     }
+}
+
+static bool seems_handwritten(const Binary *binary) {
+    return binary->kind == BINARY_RELOCATABLE && !binary->names_compiler &&
+           binary->unwind_ranges.count == 0;
 }
 
 Breaches ab_walk_routine(Examination *exam, uint32_t routine, const Contract *contract,
@@ -382,12 +393,13 @@ Breaches ab_walk_routine(Examination *exam, uint32_t routine, const Contract *co
                   .placement = contract == subject->contract ? subject->placement : NULL,
                   .code = ab_section_at(exam->binary, ab_routine_of(exam, routine)->entry),
                   .is_entry_point = ab_is_entry_point(ab_routine_of(exam, routine), subject)};
+    start.keeps_unset = start.is_entry_point && seems_handwritten(exam->binary);
     ab_forget_old_helpers(exam);
     Body *body = ab_new_body(exam, exam->scratch, routine);
     Walk walk = start;
     Breaches breaches = walk_body(&walk, body);
     *summary = walk.summary;
-    if (ab_count_errors(&breaches) > 0 && !ab_reads_on_entry(&breaches, NO_VARIABLE))
+    if (count_faults(&breaches) > 0 && !ab_reads_on_entry(&breaches, NO_VARIABLE))
         rule_out_paths(&start, body, &breaches, summary);
     return breaches;
 }

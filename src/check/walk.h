@@ -53,6 +53,7 @@ typedef struct Walk {
     const Placement *placement; // or NULL
     const BinarySection *code;  // holds the entry
     bool is_entry_point;
+    bool keeps_unset; // as in a Meeting
     Summary summary;
     const TestGroup *tests; // of the routine itself, or NULL
 
@@ -226,8 +227,8 @@ static inline bool ab_is_in_gap(const Walk *walk, Address address) {
     return !walk->range && address >= walk->gap.start && address < walk->gap.end;
 }
 
-// Compares the unwind data with the state before the current instruction.
-void ab_judge_unwind_row(Walk *walk);
+// Compares the unwind data with the state before the current instruction, which starts at `instr`.
+void ab_judge_unwind_row(Walk *walk, const IlInstr *instr);
 
 // Whether the current instruction starts the cold part of a function with another frame. A compiler
 // jumps or runs to the end of its own, which is there, in a case that cannot happen.

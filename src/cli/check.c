@@ -45,12 +45,10 @@ static int check_typed_assembly(const Command *command, const Request *request, 
     return STATUS_SUCCESS;
 }
 
-static int check_machine_code(Request *request, const char *path, Outcome *outcome) {
-    const abide_report *report = abide_check_file(request->checker, path);
-    if (!report) {
-        cli_show_failure();
-        return STATUS_TROUBLE;
-    }
+static int check_machine_code(Request *request, Words paths, Outcome *outcome) {
+    const abide_report *report = abide_check_files(request->checker, paths.items, paths.count);
+    if (!report)
+        ab_fail_again();
     bool has_error = false;
     outcome->function_count += report->function_count;
     outcome->exempt_count += report->exempt_count;
@@ -85,7 +83,7 @@ static int run(Command *command) {
     Outcome outcome = {.arena = command->arena};
     abide_check_options given = {0};
     const char *baseline = NULL;
-    bool wants_json = false, wants_sarif = false, has_machine_code = false;
+    bool wants_json = false, wants_sarif = false;
     const Option options[] = {
         {"--convention", 'c', .value = &request.convention},
         {"--header", .value = &given.header},
@@ -110,20 +108,23 @@ static int run(Command *command) {
         request.baseline = cli_read_baseline(command->arena, baseline);
     Outcome *for_programs = wants_json || wants_sarif ? &outcome : NULL;
     int status = STATUS_SUCCESS;
+    Words binaries = {0};
     for (uint32_t i = 0; i < files.count; i++) {
         const char *path = files.items[i];
-        const int own = ab_nst_is_path(path)
-                            ? check_typed_assembly(command, &request, path, for_programs)
-                            : check_machine_code(&request, path, &outcome);
-        has_machine_code |=
-            !ab_nst_is_path(path) && (own != STATUS_TROUBLE || outcome.function_count);
+        if (!ab_nst_is_path(path)) {
+            AB_PUSH(command->arena, &binaries, path);
+            continue;
+        }
+        const int own = check_typed_assembly(command, &request, path, for_programs);
         status = AB_MAX(status, own);
     }
+    const int own = check_machine_code(&request, binaries, &outcome);
+    status = AB_MAX(status, own);
     if (wants_json)
         cli_print_outcome_json(&outcome);
     else if (wants_sarif)
         cli_print_outcome_sarif(&outcome);
-    else if (has_machine_code)
+    else if (binaries.count && (own != STATUS_TROUBLE || outcome.function_count))
         cli_print_outcome(&outcome);
     return status;
 }

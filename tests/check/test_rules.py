@@ -20,7 +20,13 @@ X86_64 = [
     ("push rbx; mov dword ptr [rsp+4], 0; pop rbx; ret", ["preserved-register rbx"]),
     ("mov [rdi], rbx; mov ebx, 1; mov rbx, [rdi]; ret", ["unanalysed"]),
     ("push rbx; mov rax, rsp; mov [rax], rdi; pop rbx; ret", ["preserved-register rbx"]),
+    ("lea rax, [rip+1f]; mov [rdi], rax; ret; 1: mov r12, rdi; ret", ["preserved-register r12"]),
     # The stack
+    ("push rbx; ret", ["stack-balance rsp"]),
+    ("mov qword ptr [rsp-4096], 0; ret", []),
+    ("mov qword ptr [rsp-256], 0; mov rax, [rsp-256]; ret", ["below-stack"]),
+    ("mov rax, rsp; and rax, -32; movaps [rax-256], xmm0; ret", ["below-stack"]),
+    ("mov rax, rsp; and rax, -32; movaps [rax-64], xmm0; ret", []),
     ("test edi, edi; jz 1f; push rax; 1: ret", ["stack-balance rsp"]),
     ("1: push rax; dec edi; jnz 1b; ret", ["stack-balance rsp"]),
     ("and rsp, -32; ret", ["stack-balance rsp"]),
@@ -90,6 +96,17 @@ X86_64 = [
     # What carries nothing
     ("lea rax, [rdi+r11]; ret", ["undefined-read r11"]),
     ("mov eax, [rbx]; ret", ["undefined-read rbx"]),
+    ("1: add r11, [rdi]; dec esi; jnz 1b; mov rax, r11; ret", ["undefined-read r11"]),
+    ("1: add rax, [rdi]; dec esi; jnz 1b; ret", ["undefined-read rax"]),
+    ("1: inc dword ptr [rdi]; dec r11; jnz 1b; ret", ["undefined-read r11"]),
+    ("mov al, [rdi]; add eax, esi; mov [rdi], al; ret", []),
+    ("test edi, edi; jz 1f; mov r11, rsi; 1: mov eax, [r11]; ret", ["undefined-read r11"]),
+    ("test edi, edi; jz 1f; mov r11, rsi; 1: test edi, edi; jz 2f; mov eax, [r11]; 2: ret", []),
+    ('test edi, edi; jz 1f; mov r11, rsi; 1: mov eax, [r11]; ret; .ident "a compiler"', []),
+    (CALL.format("mov edx, 5; call strlen; add rax, rdx"), ["undefined-read rdx"]),
+    (CALL.format("movaps xmm1, xmm0; call sin; addsd xmm0, xmm1"), ["undefined-read xmm1"]),
+    (CALL.format("call ldiv; add rax, rdx"), []),
+    (CALL.format("call outside; mov rdi, rax; mov rsi, rax; rep movsb"), ["undefined-read rcx"]),
     ("mov rax, rdi; adc rax, rsi; ret", ["undefined-read cf"]),
     ("xor ecx, ecx; jrcxz 1f; 1: dec rdi; adc rsi, rsi; ret", []),
     ("jrcxz 1f; 1: dec rdi; adc rsi, rsi; ret", ["undefined-read cf"]),
@@ -111,6 +128,15 @@ X86_64 = [
     (CALL.format("movaps xmm5, xmm0; call outside; paddd xmm0, xmm5"), ["undefined-read xmm5"]),
     (CALL.format("mov rbx, rdi; call puts; mov rdi, rbx; call printf"), ["variadic-count rax"]),
     ("jmp printf", []),
+    ("mov rsi, rdi; lea rdi, [rip]; jmp printf", ["variadic-count rax"]),
+    (CALL.format("lea rax, [rip]; mov rdi, rax; call printf"), ["variadic-count rax"]),
+    # The toolchain's own routines
+    ("call __morestack; ret", ["unanalysed"]),
+    ("sub rsp, 184; jmp __sse_resms64x_12", ["unanalysed"]),
+    ("push rbx; mov rax, [rdi]; jmp __x86_indirect_thunk_rax", ["unanalysed"]),
+    ("ret; .globl mcount; .type mcount, @function; mcount: mov rdi, [rbp+8]; ret", ["unanalysed"]),
+    (".cfi_startproc; .cfi_undefined rip; mov rdi, [rbx]; jmp outside; .cfi_endproc",
+     ["unanalysed"]),
     (CALL.format("call outside; test al, al; jnz 1f; lea rdi, [rip]; call printf; 1: nop"), []),
     (CALL.format("call outside; test rax, rax; mov [rsp-8], rax; jnz 1f; lea rdi, [rip];"
                  "call printf; 1: nop"), []),
@@ -140,6 +166,8 @@ X86_64 = [
     ("vmovdqu ymm0, [rdi]; vmovdqu [rsi], ymm0; ret", ["avx-state"]),
     ("vmovdqu ymm0, [rdi]; vmovdqu [rsi], ymm0; vzeroupper; ret", []),
     # Unwind data
+    (".cfi_startproc; push rbx; .cfi_def_cfa_offset 16; mov ebx, 1; pop rbx;"
+     ".cfi_def_cfa_offset 8; ret; .cfi_endproc", ["unwind-info rbx"]),
     (".cfi_startproc; push rbx; .cfi_def_cfa_offset 16; .cfi_offset rbx, -24; mov ebx, 1;"
      "call outside; pop rbx; .cfi_def_cfa_offset 8; ret; .cfi_endproc", ["unwind-info rbx"]),
     (".cfi_startproc; push rbx; .cfi_def_cfa_offset 16; mov ebx, 1; call outside; pop rbx;"
@@ -205,6 +233,12 @@ AARCH64 = [
     ("mov x12, x30; blr x0; ret x12", ["return-address x30"]),
     (".cfi_startproc; .cfi_def_cfa_offset 16; mov x1, 1; str x1, [sp, -16]!; add sp, sp, 16; ret;"
      ".cfi_endproc", []),
+    (".cfi_startproc; str x30, [sp, -16]!; .cfi_def_cfa_offset 16; bl outside; ldr x30, [sp], 16;"
+     "ret; .cfi_endproc", ["unwind-info x30"]),
+    ("mov x9, 16; movk x9, 1, lsl 16; sub sp, sp, x9; add sp, sp, x9; ret", []),
+    ("str x30, [x18], 8; bl outside; ldr x30, [x18, -8]!; ret", ["unanalysed"]),
+    ("str x30, [sp, -16]!; mov x18, x0; bl outside; ldr x0, [x18]; ldr x30, [sp], 16; ret",
+     ["undefined-read x18"]),
     ("bl outside; ret", ["return-address x30"]),
     ("mov x9, x30; bl 1f; ret x9; 1: add x0, x0, 1; ret", []),
     ("str x30, [sp, -8]!; bl outside; ldr x30, [sp], 8; ret", ["stack-alignment sp"]),
@@ -237,6 +271,7 @@ DECLARED = [
     ("mov [rdi], esi; movd xmm0, esi; movq [rdi], xmm0; movq xmm1, rsi; movd [rdi], xmm1; ret", []),
     ("mov [rdi], rsi; ret", ["upper-bits rsi"]),
     ("movq xmm0, rsi; movq [rdi], xmm0; ret", ["upper-bits rsi"]),
+    ("test esi, esi; cmovz rsi, rdi; mov al, [rsi]; ret", ["upper-bits rsi"]),
     ("mov [rsp+8], rdi; ret", []),
     ("mov [rsp+16], rdi; ret", ["caller-frame"]),
     ("cvttsd2si rax, xmm0; ret", ["undefined-read xmm0"]),
@@ -292,6 +327,20 @@ class Rules(CheckTest):
                 source, "-o", self.folder / "f.obj")
             self.assertEqual(findings(self.report(self.folder / "f.obj")), expected)
 
+    def test_code_after_a_catch_block_on_windows_is_listed(self):
+        source = self.write("f.cpp", "int g(); void h(); int f() { try { return g(); }"
+                                     "catch (int) {} h(); return 1; }")
+        run("clang-19", "--target=x86_64-windows-msvc", "-O2", "-c", source, "-o",
+            self.folder / "f.obj")
+        self.assertEqual(findings(self.report(self.folder / "f.obj")), ["unanalysed"])
+
+    def test_ms_abi_in_a_file_for_linux(self):
+        source = self.write("f.c", "void g(int *); __attribute__((ms_abi)) double"
+                                   " f(double x, int n) { g(&n); return x * n; }")
+        for compiler in "x86_64-linux-gnu-gcc", "clang-19":
+            run(compiler, "-O2", "-g", "-c", source, "-o", self.folder / "f.o")
+            self.assert_clean(self.folder / "f.o")
+
     def test_a_threaded_interpreter_with_its_table_in_a_register(self):
         dispatch = ("movzx eax, byte ptr [rdi]; inc rdi; and eax, 63;"
                     "movsxd rax, dword ptr [rsi+rax*4]; add rax, rsi; jmp rax;")
@@ -314,14 +363,19 @@ class Rules(CheckTest):
         self.assertEqual([each["severity"] for each in self.report(path)["findings"]], ["warning"])
         self.assertEqual(findings(self.report("-c", "x86_64-windows", path)),
                          ["preserved-register rsi", "undefined-read rdi"])
+        source = self.write("f.asm", "section .text\nglobal f\nf: lea rdi, [rcx+r11]\nret\n")
+        self.assertEqual(findings(self.report(self.assemble("win64", source))),
+                         ["preserved-register rdi", "undefined-read r11"])
 
     def check_archive(self, caller, callee, expected, *options):
         path = self.folder / "lib.a"
-        run("ar", "rc", path, self.function(caller), self.function(callee, name="g"))
+        objects = self.function(caller), self.function(callee, name="g")
+        run("ar", "rc", path, *objects)
         with self.subTest(caller=caller, callee=callee):
             self.assertEqual(findings(self.report(*options, path)), expected)
+            self.assertEqual(findings(self.report(*options, *objects)), expected)
 
-    def test_members_of_an_archive_are_linked(self):
+    def test_objects_are_linked(self):
         keeps_rsi = CALL.format("call g; mov eax, [rsi]")
         self.check_archive(keeps_rsi, "mov eax, edi; ret", [])
         self.check_archive(keeps_rsi, "mov esi, edi; ret", ["undefined-read rsi"])
