@@ -172,6 +172,15 @@ void ab_add_stated_routines(Finder *finder) {
         mark_constructors(finder, &finder->binary->sections.items[i]);
 }
 
+// One of size 0 may go on for as far as a jump of its that was not followed.
+static bool may_extend_to(const Finder *finder, const BinarySymbol *symbol, Address address) {
+    if (symbol->size > 0 || !finder->binary->has_local_names)
+        return address - symbol->address < symbol->size;
+    const uint32_t index = ab_routine_at(finder->program, symbol->address);
+    return index == NO_ROUTINE || ab_finder_routine(finder, index)->problem ||
+           ab_instruction_at(ab_finder_routine(finder, index), address);
+}
+
 // Whether the file itself says that a pointer to `address` is one to a label or to data.
 static bool is_surely_no_entry(const Finder *finder, Address address) {
     const Binary *binary = finder->binary;
@@ -180,7 +189,7 @@ static bool is_surely_no_entry(const Finder *finder, Address address) {
     return ab_set_has(&finder->labels, address) || address % binary->decoder->code_align != 0 ||
            ab_unwind_range_at(binary, address) || is_data(binary, address) ||
            (is_named ? symbol->kind == BINARY_OBJECT || strchr(symbol->name, '.')
-                     : symbol && address - symbol->address < symbol->size);
+                     : symbol && may_extend_to(finder, symbol, address));
 }
 
 // A continuation does a little, and jumps back into the helper that it was given to.

@@ -3,7 +3,7 @@
 #include "binary/sorted.h"
 #include "binary/translation.h"
 
-enum { MAX_DECODE_CACHE = 1 << 19 };
+enum { MAX_DECODE_CACHE = 1 << 20 };
 
 // Copies an array's items to `arena`, with no room to spare.
 #define MOVE_ARRAY(arena, array)                                                                   \

@@ -267,9 +267,27 @@ __attribute__((noinline)) static void evaluate_opaque(Walk *walk, const IlInstr 
         written.flags |= FACT_IS_TAINTED;
     }
     const IlRef direction = ab_il_global_ref(walk->contract->direction);
-    for (uint32_t i = 0; i < writes.count; i++)
-        assign(walk, writes.items[i],
-               writes.items[i] == direction ? ab_direction_in(walk, loaded) : written);
+    for (uint32_t i = 0; i < writes.count; i++) {
+        if (writes.items[i] == direction)
+            ab_assign(walk, direction, ab_direction_in(walk, loaded));
+        else if (taint)
+            ab_assign(walk, writes.items[i], written);
+        else
+            assign(walk, writes.items[i], (Fact){.flags = written.flags});
+    }
+}
+
+// Most arithmetic starts from a value of which nothing is known, and has no more to show.
+static inline bool yields_nothing(const Walk *walk, const IlInstr *instr) {
+    const bool is_binary = instr->op == IL_ADD || instr->op == IL_SUB || instr->op == IL_XOR ||
+                           instr->op == IL_OR || instr->op == IL_SHR || instr->op == IL_SAR;
+    if (!is_binary && !ab_il_extends(instr->op))
+        return false;
+    const Fact x = ab_fact_of(walk, instr->args[0]);
+    if (x.kind || x.junk || x.zeros)
+        return false;
+    const Fact y = is_binary ? ab_fact_of(walk, instr->args[1]) : x;
+    return !y.junk && y.kind <= FACT_NUMBER;
 }
 
 void ab_evaluate(Walk *walk, const IlInstr *instr) {
@@ -284,6 +302,8 @@ void ab_evaluate(Walk *walk, const IlInstr *instr) {
     else if (instr->op == IL_COPY && instr->class_of == IL_L &&
              !ab_fact_of(walk, instr->args[0]).junk)
         assign(walk, instr->to, ab_fact_of(walk, instr->args[0]));
+    else if (yields_nothing(walk, instr))
+        assign(walk, instr->to, (Fact){0});
     else if (instr->op != IL_NOP)
         compute(walk, instr);
 }

@@ -10,7 +10,8 @@ static const char *narrow_argument(const Walk *walk, uint32_t variable) {
 }
 
 void ab_use(Walk *walk, Fact fact, uint8_t bytes) {
-    if (!(fact.junk & bytes))
+    if (!(fact.junk & bytes) ||
+        (fact.why == JUNK_ON_ENTRY && ab_reads_on_entry(walk->breaches, fact.source)))
         return;
     if (fact.why == JUNK_UPPER_BITS) {
         ab_breach(walk, CHECK_UPPER_BITS, fact.source,

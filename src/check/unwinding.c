@@ -96,6 +96,24 @@ static const char *register_name(const Walk *walk, Reg reg) {
                          : walk->exam->binary->architecture->registers[reg].name;
 }
 
+static bool is_call(const MachineInstruction *instruction) {
+    return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
+}
+
+// LLVM may schedule other instructions between the push of an argument and the row for it.
+static bool is_late_for_argument(const Walk *walk, const FrameRow *row, Fact stack) {
+    const MachineInstruction *instruction = walk->instruction;
+    const Slot *top = ab_slot_at(&walk->state, stack.source, stack.offset);
+    const FrameRow *next = row + 1;
+    return walk->last_push && !is_call(instruction) &&
+           !(top && top->fact.kind == FACT_ENTRY &&
+             ab_variables_have(&walk->contract->preserved, top->fact.source)) &&
+           !ab_row_is_frameless(walk->exam->binary, row) &&
+           next < walk->rows.rows.items + walk->rows.rows.count &&
+           next->cfa_register == row->cfa_register && next->cfa_offset == -(int64_t)stack.offset &&
+           next->cfa_offset > row->cfa_offset;
+}
+
 // Says whether the frame is where the row says.
 static bool judge_frame(Walk *walk, const FrameRow *row) {
     Fact base = register_fact(walk, row->cfa_register);
@@ -115,7 +133,8 @@ static bool judge_frame(Walk *walk, const FrameRow *row) {
     if (base.kind == FACT_STACK && row->cfa_kind == CFA_REGISTER)
         ab_breach(walk, CHECK_UNWIND_INFO, NO_VARIABLE,
                   "the unwind data puts the caller's frame at %s%+d, but it is at %s%+d", name,
-                  claimed, name, -base.offset);
+                  claimed, name, -base.offset)
+            ->is_warning = is_late_for_argument(walk, row, base);
     else if (base.kind != FACT_FLOATING &&
              !(base.kind == FACT_ENTRY &&
                ab_variables_have(&walk->contract->arguments, base.source)) &&
@@ -130,10 +149,6 @@ static bool is_callers(const Walk *walk, Fact fact, Reg reg) {
     const uint32_t variable = ab_contract_variable(walk->contract, reg);
     return variable == walk->contract->link || reg == NO_REG ? fact.kind == FACT_RETURN
                                                              : ab_fact_is_entry(fact, variable);
-}
-
-static bool is_call(const MachineInstruction *instruction) {
-    return instruction->flow == FLOW_CALL || instruction->flow == FLOW_INDIRECT_CALL;
 }
 
 // A call is unwound after it has set the link register.
@@ -224,7 +239,8 @@ void ab_judge_unwind_row(Walk *walk, const IlInstr *instr) {
         is_in_body || (starts_row && (branches || row->start != walk->body->routine->entry));
     const Breaches *known = walk->breaches;
     if (!(is_exact || is_milestone) ||
-        (known->count && known->items[known->count - 1].rule == CHECK_UNWIND_INFO) ||
+        (known->count && known->items[known->count - 1].rule == CHECK_UNWIND_INFO &&
+         !known->items[known->count - 1].is_warning) ||
         ab_row_is_outermost(walk->exam->binary, row) ||
         (!is_milestone && saves_vector(walk, instr)) || !judge_frame(walk, row))
         return;

@@ -307,6 +307,14 @@ class Rules(CheckTest):
              ["stack-alignment"]),
         ], "sysv", "-c", "x86_64-windows")
 
+    def test_late_unwind_data_for_an_argument_is_a_warning(self):
+        body = (".cfi_startproc; push rax; .cfi_def_cfa_offset 16; push rdi; {};"
+                ".cfi_def_cfa_offset 24; add rsp, 16; .cfi_def_cfa_offset 8; ret; .cfi_endproc")
+        for between, expected in [("mov eax, 1", ["warning"]),
+                                  ("pop rdi; push rbx; mov eax, 1", ["error", "warning"])]:
+            found = self.report(self.function(body.format(between)))["findings"]
+            self.assertEqual(sorted(each["severity"] for each in found), expected)
+
     def test_landing_pads(self):
         leave = "pop rbx; .cfi_def_cfa_offset 8; ret"
         self.check_all([
