@@ -134,11 +134,17 @@ void ab_judge_arguments(Walk *walk, const Call *call) {
         return;
     }
     const Rules *rules = &call->contract->convention->arguments;
-    const uint32_t first = ab_first_variable(call->contract, rules, QUEUE_INTEGER);
     const uint32_t vector = ab_first_variable(call->contract, rules, QUEUE_FLOAT);
     if (ab_has_cell(walk, vector) && ab_cell(walk, vector)->flags & FACT_IS_TAINTED)
         ab_use(walk, *ab_cell(walk, vector), 1);
-    if (ab_has_cell(walk, first) && ab_cell(walk, first)->source != first &&
-        ab_cell(walk, first)->why >= JUNK_AFTER_CALL)
-        ab_use(walk, *ab_cell(walk, first), 1);
+    const PlaceList *places = &rules->queues[QUEUE_INTEGER];
+    for (uint32_t i = 0; i < places->count && !places->items[i].in_memory; i++) {
+        const uint32_t variable = ab_contract_variable(call->contract, places->items[i].reg);
+        const Fact fact = ab_has_cell(walk, variable) ? *ab_cell(walk, variable) : (Fact){0};
+        if (fact.source != variable && fact.why >= JUNK_AFTER_CALL)
+            ab_use(walk, fact, 1);
+        // A gap ends the arguments.
+        if (fact.junk & 1 || !ab_has_cell(walk, variable))
+            break;
+    }
 }

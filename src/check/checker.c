@@ -188,8 +188,10 @@ const abide_report *abide_check_file(abide_checker *checker, const char *path) {
 
 const abide_report *abide_check_files(abide_checker *checker, const char *const *paths,
                                       size_t count) {
+    if (!ab_is_given(paths, "the list of paths"))
+        return NULL;
     for (size_t i = 0; i < count; i++)
-        if (!ab_is_given(paths ? paths[i] : NULL, "a path"))
+        if (!ab_is_given(paths[i], "a path"))
             return NULL;
     Guard guard;
     if (!ab_is_given(checker, "the checker") || AB_FAILED(&guard))

@@ -79,6 +79,13 @@ static bool runs_out_of_cold_part(const Walk *walk, Address here) {
     return before && before->is_continuation;
 }
 
+static bool frame_agrees(const Walk *walk, const FrameRow *row) {
+    if (row->cfa_kind != CFA_REGISTER)
+        return false;
+    const Fact base = register_fact(walk, row->cfa_register);
+    return base.kind == FACT_STACK && base.offset == -(int64_t)row->cfa_offset;
+}
+
 bool ab_has_strayed(Walk *walk) {
     const Address here = walk->instruction->address;
     if (!(walk->instruction->marks & MARK_LABEL) && !runs_out_of_cold_part(walk, here))
@@ -87,8 +94,7 @@ bool ab_has_strayed(Walk *walk) {
     if (!row || here != walk->range->start || !walk->range->is_continuation ||
         row->cfa_kind != CFA_REGISTER || here == walk->body->routine->entry)
         return false;
-    const Fact base = register_fact(walk, row->cfa_register);
-    return base.kind != FACT_STACK || base.offset != -(int64_t)row->cfa_offset;
+    return !frame_agrees(walk, row);
 }
 
 static const char *register_name(const Walk *walk, Reg reg) {
@@ -222,14 +228,20 @@ static bool saves_vector(const Walk *walk, const IlInstr *instr) {
     return false;
 }
 
+static bool has_failed(const Breaches *known) {
+    const Breach *last = known->count ? &known->items[known->count - 1] : NULL;
+    return last && last->rule == CHECK_UNWIND_INFO && !last->is_warning;
+}
+
 // Windows' rows leave epilogues out, and where calls push nothing, compilers may describe a
-// prologue only at its start or end, and an epilogue not at all. Such rows are held to the body,
-// and to where they start. Clang describes a frame only after it has saved vectors in it.
+// prologue only at its start or end, and an epilogue not at all. Such rows must have the frame
+// right only at milestones: in the body, and where they start. Clang describes a frame only after
+// it has saved vectors in it.
 void ab_judge_unwind_row(Walk *walk, const IlInstr *instr) {
     const MachineInstruction *instruction = walk->instruction;
     const FrameRow *row = row_at(walk, instruction->address);
     if (!row || row->cfa_kind == CFA_UNKNOWN || walk->body->routine->is_process_entry ||
-        walk->contract->convention->return_kind == RETURN_NONE)
+        walk->contract->convention->return_kind == RETURN_NONE || has_failed(walk->breaches))
         return;
     const bool is_exact = walk->contract->pushed && !walk->rows.omits_epilogues;
     const bool starts_row = row->start == instruction->address;
@@ -237,16 +249,15 @@ void ab_judge_unwind_row(Walk *walk, const IlInstr *instr) {
     const bool is_in_body = is_call(instruction) || (branches && !starts_row);
     const bool is_milestone =
         is_in_body || (starts_row && (branches || row->start != walk->body->routine->entry));
-    const Breaches *known = walk->breaches;
-    if (!(is_exact || is_milestone) ||
-        (known->count && known->items[known->count - 1].rule == CHECK_UNWIND_INFO &&
-         !known->items[known->count - 1].is_warning) ||
-        ab_row_is_outermost(walk->exam->binary, row) ||
-        (!is_milestone && saves_vector(walk, instr)) || !judge_frame(walk, row))
+    const bool must_agree = is_milestone || (is_exact && !saves_vector(walk, instr));
+    if (ab_row_is_outermost(walk->exam->binary, row) ||
+        !(must_agree ? judge_frame(walk, row) : frame_agrees(walk, row)))
         return;
-    const bool ends_row = row_at(walk, instruction->address + instruction->length) != row;
-    for (uint32_t i = 0; (is_milestone || ends_row) && i < row->saved_count; i++)
+    const bool is_last = row + 1 == walk->rows.rows.items + walk->rows.rows.count;
+    const bool is_settled = is_in_body || (is_last && !is_exact) ||
+                            row_at(walk, instruction->address + instruction->length) != row;
+    for (uint32_t i = 0; (is_milestone || is_settled) && i < row->saved_count; i++)
         judge_saved(walk, &row->saved[i]);
-    if (is_in_body || (is_exact && ends_row))
+    if (is_settled)
         judge_unlisted(walk, row);
 }

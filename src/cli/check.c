@@ -118,7 +118,8 @@ static int run(Command *command) {
         const int own = check_typed_assembly(command, &request, path, for_programs);
         status = AB_MAX(status, own);
     }
-    const int own = check_machine_code(&request, binaries, &outcome);
+    const int own =
+        binaries.count ? check_machine_code(&request, binaries, &outcome) : STATUS_SUCCESS;
     status = AB_MAX(status, own);
     if (wants_json)
         cli_print_outcome_json(&outcome);

@@ -105,6 +105,8 @@ X86_64 = [
     ('test edi, edi; jz 1f; mov r11, rsi; 1: mov eax, [r11]; ret; .ident "a compiler"', []),
     (CALL.format("mov edx, 5; call strlen; add rax, rdx"), ["undefined-read rdx"]),
     (CALL.format("movaps xmm1, xmm0; call sin; addsd xmm0, xmm1"), ["undefined-read xmm1"]),
+    (CALL.format("mov r8, rdi; call outside; mov edi, eax; mov rsi, r8; call outside"),
+     ["undefined-read r8"]),
     (CALL.format("call ldiv; add rax, rdx"), []),
     (CALL.format("call outside; mov rdi, rax; mov rsi, rax; rep movsb"), ["undefined-read rcx"]),
     ("mov rax, rdi; adc rax, rsi; ret", ["undefined-read cf"]),
@@ -334,6 +336,15 @@ class Rules(CheckTest):
             run("clang-19", "--target=x86_64-windows-msvc", "-O2", f"-DCHANGE={change}", "-c",
                 source, "-o", self.folder / "f.obj")
             self.assertEqual(findings(self.report(self.folder / "f.obj")), expected)
+
+    def test_a_leaf_on_windows_that_declares_the_wrong_register(self):
+        for declared, expected in ("%rbx", []), ("%rsi", ["unwind-info rbx"]):
+            source = self.write("f.s",
+                                f".globl f; .seh_proc f; f: push %rbx; .seh_pushreg {declared};"
+                                ".seh_endprologue; mov (%rcx), %ebx; pop %rbx; ret;"
+                                ".seh_endproc\n")
+            run("clang-19", "--target=x86_64-windows-msvc", "-c", source, "-o", self.folder / "f.o")
+            self.assertEqual(findings(self.report(self.folder / "f.o")), expected)
 
     def test_code_after_a_catch_block_on_windows_is_listed(self):
         source = self.write("f.cpp", "int g(); void h(); int f() { try { return g(); }"
