@@ -195,8 +195,19 @@ static bool is_surely_no_entry(const Finder *finder, Address address) {
 // A continuation does a little, and jumps back into the helper that it was given to.
 typedef enum Likeness { LIKE_DATA, LIKE_CONTINUATION, LIKE_FUNCTION } Likeness;
 
+// Unwind data may leave out a function's first few instructions, as OpenSSL's for Windows does. It
+// then starts less well aligned than the function.
+static bool is_preamble(const Finder *finder, const Routine *routine,
+                        const MachineInstruction *last) {
+    enum { FUNCTION_ALIGN = 16 };
+    const Address next = last->address + last->length;
+    return last->marks & MARK_FALLS_OUT && !(last->marks & MARK_PADDING) && next > routine->entry &&
+           next - routine->entry < FUNCTION_ALIGN && routine->entry % FUNCTION_ALIGN == 0 &&
+           !ab_is_certain_entry(finder, next);
+}
+
 // Constants in the text often decode, but seldom into ordinary instructions that then return.
-static Likeness likeness_of(const Routine *routine) {
+static Likeness likeness_of(const Finder *finder, const Routine *routine) {
     Likeness likeness = LIKE_DATA;
     for (uint32_t i = 0; i < routine->instruction_count; i++) {
         const MachineInstruction *instruction = &routine->instructions[i];
@@ -204,7 +215,8 @@ static Likeness likeness_of(const Routine *routine) {
             i > 0 && instruction[-1].address + instruction[-1].length > instruction->address;
         if (instruction->marks & MARK_UNLIKELY || instruction->flow == FLOW_INVALID || overlaps)
             return LIKE_DATA;
-        if (instruction->flow >= FLOW_CALL && instruction->flow != FLOW_TRAP)
+        if ((instruction->flow >= FLOW_CALL && instruction->flow != FLOW_TRAP) ||
+            is_preamble(finder, routine, instruction))
             likeness = LIKE_FUNCTION;
         else if (instruction->marks & MARK_FALLS_OUT && instruction->address < routine->entry)
             likeness = AB_MAX(likeness, LIKE_CONTINUATION);
@@ -219,7 +231,7 @@ void ab_look_into_pointer(Finder *finder, Address address) {
             return;
         Routine trial = {.entry = address};
         ab_trace(finder, &trial);
-        const Likeness likeness = likeness_of(&trial);
+        const Likeness likeness = likeness_of(finder, &trial);
         if (likeness == LIKE_DATA) {
             ab_arena_reset(finder->scratch);
             ab_set_add(&finder->no_entries, address);

@@ -236,7 +236,8 @@ const Fact *ab_use_opaquely(Walk *walk, const IlInstr *instr) {
         if (!fact || fact->junk != ALL_BYTES)
             continue;
         if (ab_variable_is_of(walk->contract, variable, CLASS_INTEGER)) {
-            if (repeats || !ab_refs_include(writes, reads.items[i]))
+            if ((repeats && variable != walk->contract->decoder->result_variable) ||
+                !ab_refs_include(writes, reads.items[i]))
                 ab_use(walk, *fact, ALL_BYTES);
         } else if (fact->flags & FACT_IS_TAINTED ||
                    (is_arithmetic(function->opaque_names.items[instr->detail]) &&

@@ -23,7 +23,7 @@ static void judge_argument(Walk *walk, SystemCall call, uint32_t position, IlRef
     const uint32_t variable = ab_il_index(operand);
     const bool is_chain =
         ab_fact_is_entry(fact, variable) && variable == walk->contract->static_chain;
-    if (fact.junk & 1 && fact.why == JUNK_AFTER_SYSTEM_CALL)
+    if (fact.junk & 1 && (fact.why == JUNK_AFTER_SYSTEM_CALL || fact.flags & FACT_IS_CHOSEN))
         ab_use(walk, fact, 1);
     else if (fact.junk & 1 || is_chain)
         ab_breach(walk, CHECK_SYSCALL_ARGUMENT, variable,
@@ -36,7 +36,9 @@ static SystemCall judge_arguments(Walk *walk, IlRefs reads) {
     const Binary *binary = walk->exam->binary;
     const Fact number = ab_fact_of(walk, reads.items[0]);
     const uint32_t variable = ab_il_index(reads.items[0]);
-    if (number.junk & 1 || ab_fact_is_entry(number, variable))
+    if (number.junk && number.flags & FACT_IS_CHOSEN)
+        ab_use(walk, number, 1);
+    else if (number.junk & 1 || ab_fact_is_entry(number, variable))
         ab_breach(walk, CHECK_SYSCALL_ARGUMENT, variable, "the call's number, in %s, is not set",
                   ab_variable_name(walk->contract, variable));
     if (number.kind != FACT_NUMBER || !binary->elf)

@@ -25,6 +25,7 @@ static const struct {
     {"__fentry__", MANNER_KEEPS_ALL},
     // The functions of thread-local variables' descriptors.
     {"_dl_tlsdesc_*", MANNER_KEEPS_ALL},
+    {"__tlsdesc_*", MANNER_KEEPS_ALL},
     // Split stacks, GCC's shared prologues and epilogues, and the end of a sanitizer's failed
     // check.
     {"__morestack", MANNER_SHARES_FRAME},

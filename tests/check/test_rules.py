@@ -21,6 +21,9 @@ X86_64 = [
     ("mov [rdi], rbx; mov ebx, 1; mov rbx, [rdi]; ret", ["unanalysed"]),
     ("push rbx; mov rax, rsp; mov [rax], rdi; pop rbx; ret", ["preserved-register rbx"]),
     ("lea rax, [rip+1f]; mov [rdi], rax; ret; 1: mov r12, rdi; ret", ["preserved-register r12"]),
+    ("lea rax, [rip+g]; ret; .p2align 4; g: mov r11, rsi; .cfi_startproc; mov rbx, r11; ret;"
+     ".cfi_endproc", ["preserved-register rbx"]),
+    ("int 0x2c; ret", []),
     # The stack
     ("push rbx; ret", ["stack-balance rsp"]),
     ("mov qword ptr [rsp-4096], 0; ret", []),
