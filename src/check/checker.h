@@ -177,6 +177,14 @@ void ab_prepare_subjects(Examination *exam);
 // NULL if Windows has no convention of its own on this processor.
 const Contract *ab_windows_contract(const Examination *exam);
 
+// coverage.c: an instruction which suggests that what was followed is not all code, or NULL; and
+// the first code of the routine's that was not followed, or NO_ADDRESS.
+const MachineInstruction *ab_sign_of_data(const Routine *routine);
+Address ab_code_of_unread_handler(const Examination *exam, const Routine *routine);
+
+// guesses.c: may replace the breaches, with the subject's summary, prototype and convention.
+void ab_guess_convention(Examination *exam, uint32_t index, Breaches *breaches);
+
 // judge.c: gives each routine its standing and its breaches.
 void ab_judge_routines(Examination *exam);
 

@@ -277,17 +277,26 @@ __attribute__((noinline)) static void evaluate_opaque(Walk *walk, const IlInstr 
     }
 }
 
-// Most arithmetic starts from a value of which nothing is known, and has no more to show.
-static inline bool yields_nothing(const Walk *walk, const IlInstr *instr) {
-    const bool is_binary = instr->op == IL_ADD || instr->op == IL_SUB || instr->op == IL_XOR ||
-                           instr->op == IL_OR || instr->op == IL_SHR || instr->op == IL_SAR;
-    if (!is_binary && !ab_il_extends(instr->op))
+// Most arithmetic makes an address, or starts from a value of which nothing is known. Says whether
+// this is such a case, and has been dealt with.
+static inline bool compute_quickly(Walk *walk, const IlInstr *instr) {
+    const IlOp op = instr->op;
+    const bool is_binary =
+        op == IL_ADD || op == IL_SUB || op == IL_XOR || op == IL_OR || op == IL_SHR || op == IL_SAR;
+    if (!is_binary && !ab_il_extends(op))
         return false;
     const Fact x = ab_fact_of(walk, instr->args[0]);
-    if (x.kind || x.junk || x.zeros)
-        return false;
     const Fact y = is_binary ? ab_fact_of(walk, instr->args[1]) : x;
-    return !y.junk && y.kind <= FACT_NUMBER;
+    if (x.junk || y.junk || y.kind > FACT_NUMBER)
+        return false;
+    if (!x.kind && !x.zeros)
+        assign(walk, instr->to, (Fact){0});
+    else if (op == IL_ADD && instr->class_of == IL_L && y.kind == FACT_NUMBER &&
+             x.kind != FACT_FLAGS)
+        assign(walk, instr->to, displaced(x, y.offset));
+    else
+        return false;
+    return true;
 }
 
 void ab_evaluate(Walk *walk, const IlInstr *instr) {
@@ -302,8 +311,6 @@ void ab_evaluate(Walk *walk, const IlInstr *instr) {
     else if (instr->op == IL_COPY && instr->class_of == IL_L &&
              !ab_fact_of(walk, instr->args[0]).junk)
         assign(walk, instr->to, ab_fact_of(walk, instr->args[0]));
-    else if (yields_nothing(walk, instr))
-        assign(walk, instr->to, (Fact){0});
-    else if (instr->op != IL_NOP)
+    else if (instr->op != IL_NOP && !compute_quickly(walk, instr))
         compute(walk, instr);
 }

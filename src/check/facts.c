@@ -110,6 +110,10 @@ bool ab_state_merge(State *state, const State *incoming, Meeting meeting) {
         const Fact *other = &incoming->cells[cell];
         if (are_identical(fact, other))
             continue;
+        // Most registers hold nothing of interest, and have met another origin before.
+        if (!(fact->kind | fact->junk | fact->zeros | other->kind | other->junk) &&
+            fact->flags == (other->flags | fact->flags | FACT_IS_MIXED))
+            continue;
         Fact merged = *fact;
         if (cell != meeting.stack_cell)
             merged = merge_facts(*fact, *other, meeting.variable_of[cell], meeting.keeps_unset);
