@@ -283,12 +283,14 @@ void ab_a64_start_opaque(const A64Translation *a, Opaque *opaque) {
     A64Operand operands[A64_MAX_OPERANDS];
     const uint32_t count = ab_a64_operands(form, a->word, operands);
     ab_opaque_start(opaque);
-    for (uint32_t i = 0; i < count; i++)
+    // An operation that narrows into the upper half leaves the lower one alone.
+    const bool fills_upper_half = strchr(form->name, '%') && count > 1 &&
+                                  operands[0].count * operands[0].size == 16 &&
+                                  operands[0].size < operands[1].size;
+    if (fills_upper_half)
+        ab_opaque_writes(opaque, ab_a64_vector_variable(operands[0].number) + 1, 1);
+    for (uint32_t i = fills_upper_half; i < count; i++)
         add_operand(opaque, &operands[i], form->mode & FORM_IS_SVE);
-    // An operation that narrows into the upper half keeps the lower one.
-    if (strchr(form->name, '%') && count > 1 && operands[0].count * operands[0].size == 16 &&
-        operands[0].size < operands[1].size)
-        ab_opaque_reads(opaque, ab_a64_vector_variable(operands[0].number), 1);
     const uint32_t access = (form->mode & FORM_LOADS ? IL_READS_MEMORY : 0) |
                             (form->mode & FORM_STORES ? IL_WRITES_MEMORY : 0);
     if (access && form->op)
