@@ -31,25 +31,21 @@ static bool destroys(Fact destroyed, Fact kept) {
            !((destroyed.flags | kept.flags) & FACT_IS_MIXED);
 }
 
-static bool lasts(Fact fact, bool keeps_unset) {
-    return fact.junk && (fact.why == JUNK_UPPER_BITS || fact.flags & FACT_IS_TAINTED ||
-                         (keeps_unset && fact.why == JUNK_ON_ENTRY && fact.junk == ALL_BYTES));
+static bool lasts(Fact fact) {
+    return fact.junk && (fact.why == JUNK_UPPER_BITS || fact.flags & FACT_IS_TAINTED);
 }
 
 // A compiler leaves junk in a variable on the paths that will not use it. So bytes stay junk only
 // if they are on every path, or if what the other path relies on is just what this one has lost.
-static Fact merge_facts(Fact a, Fact b, uint32_t variable, bool keeps_unset) {
+static Fact merge_facts(Fact a, Fact b, uint32_t variable) {
     const uint8_t flags = a.flags | b.flags;
     Fact merged = a;
-    if (destroys(b, a) ||
-        (lasts(b, keeps_unset) && (!a.junk || (b.flags & ~a.flags & FACT_IS_TAINTED))) ||
+    if (destroys(b, a) || (lasts(b) && (!a.junk || (b.flags & ~a.flags & FACT_IS_TAINTED))) ||
         (b.kind == FACT_RAISED && a.kind != FACT_RAISED))
         merged = b;
-    const bool keeps_junk = destroys(a, b) || destroys(b, a) || lasts(merged, keeps_unset);
+    const bool keeps_junk = destroys(a, b) || destroys(b, a) || lasts(merged);
     merged.junk = keeps_junk ? merged.junk : a.junk & b.junk;
     merged.flags = (flags | (a.origin != b.origin && !keeps_junk ? FACT_IS_MIXED : 0U)) & 0x3fU;
-    if (merged.junk && !(a.junk && b.junk) && merged.why == JUNK_ON_ENTRY && !lasts(merged, false))
-        merged.flags |= FACT_IS_CHOSEN;
     if (ab_facts_same_value(a, b) || merged.kind == FACT_RAISED) {
         merged.zeros = AB_MIN(a.zeros, b.zeros);
         return merged;
@@ -64,6 +60,17 @@ static Fact merge_facts(Fact a, Fact b, uint32_t variable, bool keeps_unset) {
     merged.zeros = AB_MIN(ab_fact_zeros(a), ab_fact_zeros(b));
     if (!merged.junk)
         merged.source = 0, merged.offset = 0, merged.why = JUNK_ON_ENTRY;
+    return merged;
+}
+
+// `merged`, but doubtful if one of the paths brings a register that is still unset.
+static Fact with_unset_path(Fact merged, Fact a, Fact b) {
+    const Fact unset = a.junk ? a : b;
+    if (merged.junk || merged.kind || unset.junk != ALL_BYTES || unset.why != JUNK_ON_ENTRY)
+        return merged;
+    merged.junk = ALL_BYTES;
+    merged.source = unset.source;
+    merged.flags |= FACT_IS_CHOSEN;
     return merged;
 }
 
@@ -88,7 +95,7 @@ static bool merge_slots(State *state, const State *incoming) {
         if (!other || other->size != slot.size)
             continue;
         if (!are_identical(&slot.fact, &other->fact)) {
-            slot.fact = merge_facts(slot.fact, other->fact, UINT32_MAX, false);
+            slot.fact = merge_facts(slot.fact, other->fact, UINT32_MAX);
             changed |= !are_identical(&slot.fact, &state->slots[i].fact);
         }
         if (other->exposure && !slot.exposure) {
@@ -116,9 +123,11 @@ bool ab_state_merge(State *state, const State *incoming, Meeting meeting) {
             continue;
         Fact merged = *fact;
         if (cell != meeting.stack_cell)
-            merged = merge_facts(*fact, *other, meeting.variable_of[cell], meeting.keeps_unset);
+            merged = merge_facts(*fact, *other, meeting.variable_of[cell]);
         else if (!ab_facts_same_value(*fact, *other) || other->zeros < fact->zeros)
             merged = merge_stack_pointers(*fact, *other, meeting);
+        if (meeting.keeps_unset)
+            merged = with_unset_path(merged, *fact, *other);
         changed |= !are_identical(fact, &merged);
         *fact = merged;
     }

@@ -23,6 +23,10 @@ class Output(CheckTest):
         self.assertEqual([finding[key] for key in ("function", "address", "line", "path")],
                          ["f", 5, 8, [0, 5, 13]])
 
+    def test_the_change_is_blamed_where_paths_meet(self):
+        report = self.report(self.function("test edi, edi; jz 1f; mov ebx, 1; 1: ret"))
+        self.assertEqual([each["instruction"] for each in report["findings"]], ["mov ebx, 0x1"])
+
     def test_sarif(self):
         log = json.loads(abide("check", "--sarif", self.function(FAULTY), status=1).stdout)
         result, = log["runs"][0]["results"]

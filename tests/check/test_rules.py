@@ -205,6 +205,7 @@ X86_64 = [
 AARCH64 = [
     ("mov x19, x0; mov x28, x0; ret", ["preserved-register x19", "preserved-register x28"]),
     ("mov v8.d[1], x0; ret", []),
+    ("xtn2 v8.4s, v0.2d; xtn v9.2s, v0.2d; ret", ["preserved-register v9"]),
     ("str s8, [sp, -16]!; movi v8.2d, 0; ldr s8, [sp], 16; ret", ["preserved-register v8"]),
     ("paciasp; stp x29, x30, [sp, -16]!; bl outside; ldp x29, x30, [sp], 16; autiasp; ret", []),
     ("paciasp; ret", ["return-address x30"]),
