@@ -115,6 +115,7 @@ typedef struct Binary {
     AB_ARRAY(UnwindRange) unwind_ranges;
     AB_ARRAY(AddressRange) data_in_code; // as mapping symbols mark it
     AddressList loader_calls;            // functions that only the file's header names
+    AddressList resolvers;               // those that relocations ask for a function's address
 
     Text convention_notes; // see ab_object_note_convention
 

@@ -133,6 +133,29 @@ static void read_symbols(Loader *loader, ElfSymbols *symbols, bool binds, bool n
     add_data_ranges(binary, mappings);
 }
 
+static bool defines_function(const ElfSymbols *symbols, size_t index, bool is_weak) {
+    const Elf64_Sym *symbol = &symbols->items[index];
+    return symbol->st_shndx != SHN_UNDEF && symbol_kind(symbol) == BINARY_FUNCTION &&
+           symbols->addresses[index] != NO_ADDRESS &&
+           (ELF64_ST_BIND(symbol->st_info) == STB_WEAK) == is_weak;
+}
+
+// Another object may take a weak name from a function and leave it its others, so what an object
+// reaches by such a name is an import.
+static void import_weak_aliases(Loader *loader, ElfSymbols *symbols) {
+    AddressList strong = {0};
+    for (size_t i = 1; i < symbols->count; i++)
+        if (defines_function(symbols, i, false))
+            AB_PUSH(loader->scratch, &strong, symbols->addresses[i]);
+    AB_SORT(strong, ab_compare_addresses);
+    for (size_t i = 1; i < symbols->count && strong.count > 0; i++)
+        if (defines_function(symbols, i, true) &&
+            bsearch(&symbols->addresses[i], strong.items, strong.count, sizeof(Address),
+                    ab_compare_addresses))
+            symbols->addresses[i] =
+                ab_import(loader, symbol_name(loader, symbols, i), BINARY_FUNCTION, false);
+}
+
 static void place_common_symbols(Loader *loader, ElfSymbols *symbols) {
     for (size_t i = 1; i < symbols->count; i++) {
         const Elf64_Sym *symbol = &symbols->items[i];
@@ -306,6 +329,8 @@ void ab_elf_read_tables(Loader *loader) {
     ab_finish_sections(loader);
     read_symbols(loader, &all, is_object, true);
     read_symbols(loader, &dynamic, true, all.count == 0);
+    if (is_object)
+        import_weak_aliases(loader, &all);
     for (size_t i = 1; i < binary->elf->section_count; i++) {
         const Elf64_Shdr *table = ab_elf_section(binary, i);
         if (table->sh_type == SHT_REL && is_object)

@@ -137,17 +137,22 @@ static void note_stored_pointers(Finder *finder) {
     }
 }
 
+static void add_loaders_routines(Finder *finder, const AddressList *entries, bool are_resolvers) {
+    for (uint32_t i = 0; i < entries->count; i++) {
+        if (!is_code(finder->binary, entries->items[i]))
+            continue;
+        const uint32_t index = ab_add_routine(finder, entries->items[i], false);
+        ab_finder_routine(finder, index)->is_address_taken = true;
+        ab_finder_routine(finder, index)->is_resolver |= are_resolvers;
+    }
+}
+
 static void add_loader_calls(Finder *finder) {
     const Binary *binary = finder->binary;
     if (is_code(binary, binary->process_entry))
         ab_add_routine(finder, binary->process_entry, false);
-    for (uint32_t i = 0; i < binary->loader_calls.count; i++) {
-        const Address address = binary->loader_calls.items[i];
-        if (is_code(binary, address)) {
-            const uint32_t index = ab_add_routine(finder, address, false);
-            ab_finder_routine(finder, index)->is_address_taken = true;
-        }
-    }
+    add_loaders_routines(finder, &binary->loader_calls, false);
+    add_loaders_routines(finder, &binary->resolvers, true);
 }
 
 static void mark_constructors(Finder *finder, const BinarySection *section) {

@@ -183,7 +183,7 @@ static void import_resolved(Loader *loader, BinaryRelocation *relocation) {
     const char *name = symbol ? symbol->name
                               : ab_format(&binary->arena, "chosen_by_%" PRIx64,
                                           ab_link_address(binary, relocation->target));
-    AB_PUSH(&binary->arena, &binary->loader_calls, relocation->target);
+    AB_PUSH(&binary->arena, &binary->resolvers, relocation->target);
     relocation->target = ab_import(loader, name, BINARY_FUNCTION, false);
     relocation->kind = FIELD_ABSOLUTE;
 }

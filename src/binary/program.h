@@ -119,4 +119,20 @@ void ab_disassemble(Buffer *out, const Binary *binary, Address address);
 // Whether the C library or a language's runtime has a function of this name that never returns.
 bool ab_is_noreturn_name(const char *name);
 
+// Whether `symbol`, which is the routine's or follows that in the binary's, is one of its names.
+static inline bool ab_is_name_of(const Binary *binary, const Routine *routine,
+                                 const BinarySymbol *symbol) {
+    return symbol && symbol < binary->symbols.items + binary->symbols.count &&
+           symbol->address == routine->symbol->address;
+}
+
+// The best of its names that no other object can take from it, or else its symbol.
+static inline const BinarySymbol *ab_linked_name(const Binary *binary, const Routine *routine) {
+    for (const BinarySymbol *name = routine->symbol;
+         binary->kind == BINARY_RELOCATABLE && ab_is_name_of(binary, routine, name); name++)
+        if (!name->is_weak && name->kind == routine->symbol->kind)
+            return name;
+    return routine->symbol;
+}
+
 #endif

@@ -51,10 +51,11 @@ static uint32_t new_symbol(Translator *translator, const char *name, SymbolPlace
 static void name_routine(Translator *translator, uint32_t index) {
     const Routine *routine = &translator->program->routines.items[index];
     const SymbolPlace place = {routine->entry, NULL};
+    const BinarySymbol *symbol = ab_linked_name(translator->program->binary, routine);
     const char *name =
-        routine->symbol ? routine->symbol->name
-                        : ab_format(translator->arena, "sub_%" PRIx64,
-                                    ab_link_address(translator->program->binary, routine->entry));
+        symbol ? symbol->name
+               : ab_format(translator->arena, "sub_%" PRIx64,
+                           ab_link_address(translator->program->binary, routine->entry));
     if (routine->is_resolver)
         name = ab_format(translator->arena, "%s.resolver", name);
     translator->routine_symbols[index] = routine->is_external ? note_symbol(translator, name, place)

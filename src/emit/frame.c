@@ -5,6 +5,9 @@
 // No system's guard area is smaller.
 enum { PROBE_INTERVAL = 4096 };
 
+// Every processor adds this to its stack pointer in one instruction.
+enum { GAP_STEP = 2032 };
+
 static const Architecture *architecture_of(const Frame *frame) {
     return frame->emitter->architecture;
 }
@@ -305,10 +308,27 @@ static void allocate_with_temporary(Writer *writer) {
         ab_emit(sink, STEP_ADDRESS, 0, frame->base, writer->stack_pointer, 0);
 }
 
+// No register is free yet, so the gap is passed in steps that fit an instruction. A store at each
+// touches its page.
+static void open_gap(Writer *writer) {
+    const int32_t goal = (int32_t)top_depth(writer->frame);
+    while (goal - writer->depth > GAP_STEP) {
+        go_to(writer, writer->depth + GAP_STEP);
+        ab_emit(writer->sink, STEP_STORE, word_of(writer->frame), 0, writer->stack_pointer, 0);
+    }
+    go_to(writer, goal);
+}
+
+static void close_gap(Writer *writer) {
+    const int32_t goal = (int32_t)pushed_by_call(writer->frame);
+    while (writer->depth > goal)
+        go_to(writer, AB_MAX(goal, writer->depth - GAP_STEP));
+}
+
 void ab_emit_prologue(Sink *sink, const Frame *frame) {
     Writer writer = {sink, frame, architecture_of(frame)->stack_pointer,
                      (int32_t)pushed_by_call(frame), false};
-    go_to(&writer, (int32_t)top_depth(frame));
+    open_gap(&writer);
     while (writer.depth < (int32_t)frame->pushed) {
         push_or_pop(&writer, STEP_PUSH);
         if (!frame->has_record || writer.depth != record_depth(frame))
@@ -341,7 +361,7 @@ void ab_emit_epilogue(Sink *sink, const Frame *frame) {
     go_to(&writer, (int32_t)frame->pushed);
     while (writer.depth > (int32_t)top_depth(frame))
         push_or_pop(&writer, STEP_POP);
-    go_to(&writer, (int32_t)pushed_by_call(frame));
+    close_gap(&writer);
 }
 
 void ab_emit_return(Sink *sink, const Frame *frame) {

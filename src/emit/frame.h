@@ -1,8 +1,8 @@
 // The layout of a stack frame, with its prologue, its epilogue and their unwind rows. From the top:
 //
 //     incoming arguments          the CFA is their lowest address
-//     gap                         where a variadic function continues them
-//     return address              pushed by the call, or with the frame record
+//     return address              if the call pushes it; otherwise it is with the frame record
+//     gap                         where a variadic or a lifted function continues them
 //     saved integer registers     the frame pointer first
 //     other saved registers
 //     (padding, if the stack is realigned)
@@ -29,7 +29,7 @@ typedef struct Frame {
 
     uint32_t outgoing; // bytes; set it before adding slots
     uint32_t align;    // that calls and slots need of the stack pointer; slots raise it
-    uint32_t gap;      // bytes just below the incoming arguments; only if the call pushes nothing
+    uint32_t gap;      // bytes just below the incoming arguments, and what the call pushed
     uint32_t pops;     // bytes of arguments that the return removes
     bool calls;        // so the link register is saved, and the red zone is not used
     bool has_record;   // the convention's frame pointer is saved and set

@@ -31,6 +31,7 @@ uint32_t ab_il_aggregate(IlModule *module, IlAggregate aggregate, Location at);
 
 // Each makes its symbol's definition, and fails at `at` if it has one already.
 void ab_il_define(IlFunction *function, Location at);
+void ab_il_define_alias(IlModule *module, uint32_t symbol, uint32_t function, Location at);
 IlData *ab_il_data_new(IlModule *module, uint32_t symbol, uint32_t align, Location at);
 
 // Appends a run, whose bytes are not copied.

@@ -18,9 +18,9 @@ IlClass ab_il_use_class(const IlFunction *function, const IlInstr *instr, uint32
     }
 }
 
-static bool same_types(const IlFormal *a, const IlFormal *b, uint32_t count) {
+static bool same_types(const IlFormal *given, const IlFormal *formals, uint32_t count) {
     for (uint32_t i = 0; i < count; i++)
-        if (a[i].passing != b[i].passing || a[i].aggregate != b[i].aggregate)
+        if (!ab_il_suits(&given[i], &formals[i]))
             return false;
     return true;
 }
@@ -30,6 +30,21 @@ bool ab_il_call_matches(const IlSignature *call, const IlSignature *callee) {
            same_types(call->params, callee->params, call->named_count) &&
            (call->result_count == 0 || call->result_count == callee->result_count) &&
            same_types(call->results, callee->results, call->result_count);
+}
+
+const IlFormal *ab_il_bound_inputs(Arena *arena, const IlSignature *call,
+                                   const IlSignature *callee) {
+    for (uint32_t i = 0; i < call->param_count; i++) {
+        if (!ab_il_is_open_stack(&call->params[i]))
+            continue;
+        IlFormal *inputs =
+            ab_duplicate(arena, callee->params, callee->param_count * sizeof *inputs);
+        for (uint32_t j = 0; j < callee->param_count; j++)
+            if (ab_il_is_open_stack(&inputs[j]))
+                inputs[j] = call->params[i];
+        return inputs;
+    }
+    return callee->params;
 }
 
 const IlFunction *ab_il_callee(const IlFunction *function, const IlInstr *call) {

@@ -203,7 +203,7 @@ typedef struct IlDatum {
     uint32_t symbol;
 } IlDatum;
 
-enum { IL_MAX_DATA_BYTES = INT32_MAX, IL_MAX_ALIGN = 1 << 16 };
+enum { IL_MAX_DATA_BYTES = INT32_MAX, IL_MAX_ALIGN = 1 << 16, IL_MAX_ADJOINED_BYTES = 1 << 26 };
 
 typedef struct IlData {
     uint32_t symbol;
@@ -227,6 +227,7 @@ typedef struct IlSymbol {
     IlLinkage linkage;
     IlFunction *function; // its definition or declaration, or NULL
     IlData *data;         // or NULL
+    uint32_t alias_of;    // the function of which it is another name, or 0
     // Filled in by ab_il_verify.
     uint32_t call_count; // direct calls and tail calls
     bool is_address_taken;
@@ -465,8 +466,24 @@ const IlFunction *ab_il_callee(const IlFunction *function, const IlInstr *call);
 // Whether a call is of setjmp or the like.
 bool ab_il_returns_twice(const IlFunction *function, const IlInstr *call);
 
+// Whether an input stands for all arguments on the stack (il/places.h). Each call then says how
+// many bytes it has there, by the type that it gives.
+static inline bool ab_il_is_open_stack(const IlFormal *formal) {
+    return formal->passing == IL_PASS_AGGREGATE && ab_text_is(formal->name, "stack_in");
+}
+
+// Whether a value of the `given` type can be bound to a formal.
+static inline bool ab_il_suits(const IlFormal *given, const IlFormal *formal) {
+    return given->passing == formal->passing &&
+           (given->aggregate == formal->aggregate || ab_il_is_open_stack(formal));
+}
+
 // Whether a call has the callee's fixed parameters, and either its results or none.
 bool ab_il_call_matches(const IlSignature *call, const IlSignature *callee);
+
+// The callee's inputs, with the type that the call gives to an open stack.
+const IlFormal *ab_il_bound_inputs(Arena *arena, const IlSignature *call,
+                                   const IlSignature *callee);
 
 // The C type as which a formal is placed.
 const Type *ab_il_formal_type(const IlModule *module, const DataModel *model,

@@ -71,9 +71,18 @@ uint32_t ab_il_file(IlModule *module, Text name) {
 }
 
 static void refuse_second_definition(const IlSymbol *symbol, Location at) {
-    if (symbol->function || symbol->data)
+    if (symbol->function || symbol->data || symbol->alias_of)
         ab_fail_at(at, "$%s is already %s", symbol->name.start,
-                   ab_il_is_defined(symbol) ? "defined" : "declared");
+                   symbol->alias_of || ab_il_is_defined(symbol) ? "defined" : "declared");
+}
+
+void ab_il_define_alias(IlModule *module, uint32_t symbol, uint32_t function, Location at) {
+    const IlSymbol *named = ab_il_symbol_at(module, function);
+    if (!named->function || !ab_il_is_defined(named))
+        ab_fail_at(at, "an alias must follow the definition of its function, $%s",
+                   named->name.start);
+    refuse_second_definition(ab_il_symbol_at(module, symbol), at);
+    ab_il_symbol_at(module, symbol)->alias_of = function;
 }
 
 void ab_il_define(IlFunction *function, Location at) {

@@ -146,6 +146,8 @@ enum {
     X(ALLOC,   "alloc",   L,     L,    LITERAL, NO, 0, 0) \
     /* Size. Takes stack just below what the last one took, which may be used through that one. */ \
     X(GROW,    "grow",    L,     L,    NO,   NO,   0, IL_EFFECT) \
+    /* Size. Takes the stack that ends where the function's arguments there begin. */ \
+    X(ADJOIN,  "adjoin",  L,     LITERAL, NO, NO,  0, IL_EFFECT) \
     X(VASTART, "vastart", NONE,  L,    NO,   NO,   0, IL_EFFECT) \
     X(VAARG,   "vaarg",   ANY,   L,    NO,   NO,   0, IL_EFFECT) \
     /* The literal indexes IlModule.pinned_names. */ \

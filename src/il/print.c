@@ -404,6 +404,22 @@ void ab_il_print_data(Buffer *out, const IlModule *module, const IlData *data) {
     put(&p, " }\n");
 }
 
+void ab_il_print_alias(Buffer *out, const IlModule *module, uint32_t symbol) {
+    const Printer p = {.out = out, .module = module};
+    put_linkage(&p, symbol);
+    put(&p, "alias ");
+    put_address(&p, symbol, 0);
+    put(&p, " = ");
+    put_address(&p, ab_il_symbol_at(module, symbol)->alias_of, 0);
+    put(&p, "\n");
+}
+
+void ab_il_print_aliases(Buffer *out, const IlModule *module) {
+    for (uint32_t i = 1; i < module->symbols.count; i++)
+        if (ab_il_symbol_at(module, i)->alias_of)
+            ab_il_print_alias(out, module, i);
+}
+
 static void put_aggregate(const Printer *p, const IlAggregate *aggregate) {
     put_name(p, "type :", aggregate->name);
     put(p, " = ");
@@ -445,4 +461,5 @@ void ab_il_print(Buffer *out, const IlModule *module) {
     ab_append_string(out, module->data.count ? "\n" : "");
     for (uint32_t i = 0; i < module->functions.count; i++)
         ab_il_print_function(out, module->functions.items[i]);
+    ab_il_print_aliases(out, module);
 }

@@ -69,6 +69,16 @@ static void read_function(Reader *reader, const Attributes *attributes) {
     ab_il_symbol_at(reader->module, function->symbol)->linkage = attributes->linkage;
 }
 
+static void read_alias(Reader *reader, const IlLinkage *linkage) {
+    const Location at = ab_lex_location(&reader->lexer);
+    if (linkage->section || linkage->is_thread || linkage->is_common)
+        ab_fail_at(at, "an alias can only be exported or weak");
+    const uint32_t symbol = ab_read_symbol(reader);
+    ab_lex_expect(&reader->lexer, "=");
+    ab_il_define_alias(reader->module, symbol, ab_read_symbol(reader), at);
+    ab_il_symbol_at(reader->module, symbol)->linkage = *linkage;
+}
+
 static void read_registers(Reader *reader) {
     IlModule *module = reader->module;
     const Location at = ab_lex_location(&reader->lexer);
@@ -102,6 +112,8 @@ static void read_definition(Reader *reader) {
             read_function(reader, &attributes);
         else if (!needs_function && ab_lex_accept(lexer, "data"))
             ab_read_data(reader, &attributes.linkage);
+        else if (!needs_function && ab_lex_accept(lexer, "alias"))
+            read_alias(reader, &attributes.linkage);
         else
             ab_lex_fail(lexer, needs_function ? "'function'" : "'function', 'data' or 'type'");
     }

@@ -41,8 +41,7 @@ static IlRef *bind(const Reader *reader, const Binding *binding, const IlFormal 
         const IlFormal *formal = &binding->formals[index];
         if (bound[index] != IL_NONE)
             ab_fail_at(location_of(reader, name), "%.*s is bound twice", AB_TEXT_ARGS(name));
-        if (given[i].passing != IL_PASS_VOID &&
-            (given[i].passing != formal->passing || given[i].aggregate != formal->aggregate))
+        if (given[i].passing != IL_PASS_VOID && !ab_il_suits(&given[i], formal))
             ab_fail_at(location_of(reader, name), "the %s %.*s of $%s has another type",
                        binding->noun, AB_TEXT_ARGS(name), owner_name(binding));
         bound[index] = values[i];
@@ -106,7 +105,7 @@ static void bind_call(const Reader *reader, IlFunction *caller, IlInstr *call) {
     if (has_names(signature->params, signature->param_count)) {
         const Binding inputs = {callee, formal->params, formal->param_count, "input"};
         args = bind_all(reader, &inputs, signature->params, args, signature->param_count, call->at);
-        signature->params = formal->params;
+        signature->params = ab_il_bound_inputs(reader->module->arena, signature, formal);
     }
     if (call->op == IL_CALL &&
         (signature->result_count == 0 || has_names(signature->results, signature->result_count))) {

@@ -30,5 +30,7 @@ void ab_il_print(Buffer *out, const IlModule *module);
 void ab_il_print_preamble(Buffer *out, const IlModule *module);
 void ab_il_print_data(Buffer *out, const IlModule *module, const IlData *data);
 void ab_il_print_function(Buffer *out, const IlFunction *function);
+void ab_il_print_alias(Buffer *out, const IlModule *module, uint32_t symbol);
+void ab_il_print_aliases(Buffer *out, const IlModule *module);
 
 #endif

@@ -241,6 +241,12 @@ static void check_particulars(Verifier *v, uint32_t block) {
             !is_count(function, instr->args[0], INT32_MAX))
             reject(v, "the size of alloc must be from 0 to %d", INT32_MAX);
         break;
+    case IL_ADJOIN:
+        if (!is_count(function, instr->args[0], IL_MAX_ADJOINED_BYTES))
+            reject(v, "the size of adjoin must be a number from 0 to %d", IL_MAX_ADJOINED_BYTES);
+        if (function->signature.variadic)
+            reject(v, "adjoin needs a function without '...'");
+        break;
     case IL_VASTART:
         if (!function->signature.variadic)
             reject(v, "vastart needs a function with '...'");
@@ -325,6 +331,12 @@ void ab_il_verify(IlModule *module) {
     for (uint32_t i = 0; i < module->functions.count; i++) {
         check_function(scratch, module->functions.items[i], module->symbols.items);
         ab_arena_reset(scratch);
+    }
+    // Other modules reach a local function through its alias, as they would through a pointer.
+    for (uint32_t i = 1; i < module->symbols.count; i++) {
+        const uint32_t function = module->symbols.items[i].alias_of;
+        if (function && !module->symbols.items[function].linkage.is_exported)
+            module->symbols.items[function].is_address_taken = true;
     }
     for (uint32_t i = 0; i < module->data.count; i++) {
         const IlData *data = module->data.items[i];

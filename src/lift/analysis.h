@@ -6,7 +6,8 @@
 //   frame.c     its stack arguments, and the stores that only save a register
 //   open_stack.c  how much it takes there, if its code does not show that
 //   lanes.c     what it means by the upper lanes of vector registers
-//   analysis.c  its summary, and the demands that it links
+//   summary.c   what its callers need to know of it
+//   demands.c   the demands that it links
 //   evidence.c  what the code suggests but does not prove, which verdict.c weighs
 #ifndef ABIDE_LIFT_ANALYSIS_H
 #define ABIDE_LIFT_ANALYSIS_H
@@ -114,6 +115,14 @@ Body *ab_body_of(Arena *arena, const Analysis *analysis, uint32_t procedure);
 
 // How many bytes of the stack the callee removes, or UNKNOWN_POPS.
 uint32_t ab_popped_by(const Site *site);
+
+// Adds to the procedure's summary, and says whether that grew.
+bool ab_summarise(Analysis *analysis, Body *body);
+
+// The preserved registers that it saves.
+VariableSet ab_saved_by(const Body *body);
+
+void ab_link_demands(Analysis *analysis, Body *body);
 
 // What is known of a call before the body's values are.
 Site ab_site_of_call(const Body *body, const IlFunction *function, const IlInstr *call);

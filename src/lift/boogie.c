@@ -23,6 +23,7 @@ static Interface interface_of(const BoogieWriter *w, uint32_t procedure) {
     const bool is_known = procedure < w->subject->count;
     Interface interface = is_known ? ab_interface_of(w->analysis, procedure) : (Interface){0};
     interface.stack_bytes = 0; // what lies behind an address is not passed on
+    interface.result_words = is_known ? w->analysis->summaries[procedure].stack.results : 0;
     for (uint32_t word = 0; word < MAX_STACK_WORDS && is_known; word++)
         interface.stack_words |=
             (uint64_t)(w->analysis->summaries[procedure].stack.widths[word] != 0) << word;
@@ -84,7 +85,7 @@ static void make_plans(BoogieWriter *w) {
         w->plans[i] = (Plan){.writes_memory = true, .interface = interface_of(w, i)};
         ab_variables_join(&named, i < subject->count ? &w->analysis->summaries[i].touches : &named);
         ab_variables_join(&named, &w->plans[i].interface.variables[OUTPUT]);
-        w->stack_words |= w->plans[i].interface.stack_words;
+        w->stack_words |= w->plans[i].interface.stack_words | w->plans[i].interface.result_words;
     }
     EACH_VARIABLE(variable, &named)
     if (ab_variables_have(&roles->clobbered, variable) || variable == roles->stack_pointer)

@@ -176,6 +176,20 @@ static const char *stack_word(const BodyWriter *b, int32_t word) {
     return b->w->boogie->uses_globals ? ab_boogie_variable(b->w, name, 64) : name;
 }
 
+// Holds a word of a result on the stack, between a call and the frame.
+static const char *result_word(const BodyWriter *b, int32_t word) {
+    if (b->w->boogie->uses_globals)
+        return stack_word(b, word);
+    return ab_boogie_variable(b->w, ab_format(b->scratch, "result#%" PRId32, word * WORD_BYTES),
+                              64);
+}
+
+static Spot word_at_call(const BodyWriter *b, const Site *site, int32_t word) {
+    const ValueId pointer = ab_value_in(b->values, site->crossing->before, b->roles->stack_pointer);
+    const int32_t start = site->crossing->after ? -b->roles->entry_offset : 0;
+    return above_stack_pointer(b, pointer, start + word * WORD_BYTES);
+}
+
 static Formals formals_of(const BodyWriter *b, uint32_t procedure) {
     return ab_formals_of(b->scratch, b->w->names, b->roles,
                          &ab_boogie_plan(b->w, procedure)->interface);
@@ -185,29 +199,41 @@ static void add_item(Buffer *list, const char *item) {
     ab_append_format(list, "%s%s", list->count ? ", " : "", item);
 }
 
-static void write_call(const BodyWriter *b, const Site *site) {
+static void bind_stack_words(const BodyWriter *b, const Site *site, Buffer lists[OUTPUT + 1]) {
     const bool uses_globals = b->w->boogie->uses_globals;
     const Interface *interface = &ab_boogie_plan(b->w, site->callee)->interface;
-    const Formals formals = formals_of(b, site->callee);
-    Buffer lists[OUTPUT + 1] = {{.arena = b->scratch}, {.arena = b->scratch}};
-    for (Direction direction = INPUT; direction <= OUTPUT && !uses_globals; direction++)
-        for (uint32_t i = 0; i < formals.variables[direction].count; i++)
-            add_item(&lists[direction],
-                     ab_boogie_register(b->w, formals.variables[direction].items[i]));
-    const ValueId pointer = ab_value_in(b->values, site->crossing->before, b->roles->stack_pointer);
-    const int32_t start = site->crossing->after ? -b->roles->entry_offset : 0;
     for (int32_t word = 0; word < MAX_STACK_WORDS; word++) {
+        if (interface->result_words >> word & 1 && !uses_globals)
+            add_item(&lists[OUTPUT], result_word(b, word));
         if (!(interface->stack_words >> word & 1))
             continue;
-        const char *value =
-            load(b, above_stack_pointer(b, pointer, start + word * WORD_BYTES), WORD_BYTES);
+        const char *value = load(b, word_at_call(b, site, word), WORD_BYTES);
         if (uses_globals)
             say(b, "%s := %s", stack_word(b, word), value);
         else
             add_item(&lists[INPUT], value);
     }
+}
+
+static void write_call(const BodyWriter *b, const Site *site) {
+    const bool uses_globals = b->w->boogie->uses_globals;
+    const Interface *interface = &ab_boogie_plan(b->w, site->callee)->interface;
+    const Formals formals = formals_of(b, site->callee);
+    if (ab_may_change_stack_unseen(site))
+        ab_append_string(
+            b->out,
+            "    assert false; // the callee may pop the stack, or leave its result there\n");
+    Buffer lists[OUTPUT + 1] = {{.arena = b->scratch}, {.arena = b->scratch}};
+    for (Direction direction = INPUT; direction <= OUTPUT && !uses_globals; direction++)
+        for (uint32_t i = 0; i < formals.variables[direction].count; i++)
+            add_item(&lists[direction],
+                     ab_boogie_register(b->w, formals.variables[direction].items[i]));
+    bind_stack_words(b, site, lists);
     say(b, "call %s%s%s(%s)", ab_buffer_string(&lists[OUTPUT]), lists[OUTPUT].count ? " := " : "",
         ab_boogie_procedure(b->w, site->callee), ab_buffer_string(&lists[INPUT]));
+    for (int32_t word = 0; word < MAX_STACK_WORDS; word++)
+        if (interface->result_words >> word & 1)
+            store(b, word_at_call(b, site, word), WORD_BYTES, result_word(b, word));
     Buffer lost = {.arena = b->scratch};
     EACH_VARIABLE(variable, site->changes)
     if (!uses_globals && b->values->cell_of[variable] != NO_VARIABLE &&
@@ -217,15 +243,31 @@ static void write_call(const BodyWriter *b, const Site *site) {
         say(b, "havoc %s", ab_buffer_string(&lost));
 }
 
+// A word above the return address. The stack pointer may have moved since the entry.
+static Spot own_word(const BodyWriter *b, int32_t word) {
+    return (Spot){
+        ab_boogie_apply(
+            b->w, "bvadd", 64, ab_boogie_variable(b->w, "entry#", 64),
+            ab_boogie_number(b->w, (uint64_t)(word * WORD_BYTES - b->roles->entry_offset), 64)),
+        b->values->entry_stack, word * WORD_BYTES};
+}
+
 static void write_return(const BodyWriter *b) {
+    const bool uses_globals = b->w->boogie->uses_globals;
     const Formals formals = formals_of(b, b->body->procedure);
-    const char *pointer =
-        b->values->entry_stack ? ab_boogie_register(b->w, b->roles->stack_pointer) : NULL;
-    if (b->w->boogie->uses_globals && pointer)
-        say(b, "%s := old(%s)", pointer, pointer);
-    for (uint32_t i = 0; i < formals.signature.result_count && !b->w->boogie->uses_globals; i++)
-        say(b, "%s := %s", ab_boogie_name(b->w, formals.signature.results[i].name),
+    const IlFormal *output = formals.signature.results;
+    for (uint32_t i = 0; i < formals.variables[OUTPUT].count && !uses_globals; i++)
+        say(b, "%s := %s", ab_boogie_name(b->w, output++->name),
             ab_boogie_register(b->w, formals.variables[OUTPUT].items[i]));
+    for (int32_t word = 0; word < MAX_STACK_WORDS; word++)
+        if (ab_boogie_plan(b->w, b->body->procedure)->interface.result_words >> word & 1)
+            say(b, "%s := %s",
+                uses_globals ? stack_word(b, word) : ab_boogie_name(b->w, output++->name),
+                load(b, own_word(b, word), WORD_BYTES));
+    if (uses_globals && b->values->entry_stack) {
+        const char *pointer = ab_boogie_register(b->w, b->roles->stack_pointer);
+        say(b, "%s := old(%s)", pointer, pointer);
+    }
     say(b, "return");
 }
 
@@ -241,12 +283,12 @@ static void write_entry(const BodyWriter *b) {
         say(b, "%s := %s", pointer, above_stack_pointer(b, 0, b->roles->entry_offset).text);
     if (!b->has_own_frame) // the stack lies far from every global
         say(b, "assume %s[64:62] == 1bv2", pointer);
+    const Interface *own = &ab_boogie_plan(b->w, b->body->procedure)->interface;
+    if (own->stack_words || own->result_words)
+        say(b, "%s := %s", ab_boogie_variable(b->w, "entry#", 64), pointer);
     for (int32_t word = 0; word < MAX_STACK_WORDS; word++)
-        if (ab_boogie_plan(b->w, b->body->procedure)->interface.stack_words >> word & 1)
-            store(b,
-                  above_stack_pointer(b, b->values->entry_stack,
-                                      word * WORD_BYTES - b->roles->entry_offset),
-                  WORD_BYTES, stack_word(b, word));
+        if (own->stack_words >> word & 1)
+            store(b, own_word(b, word), WORD_BYTES, stack_word(b, word));
 }
 
 // ---- Blocks ----

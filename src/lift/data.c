@@ -29,9 +29,9 @@ void ab_export_routines(const Subject *subject) {
         const Routine *routine = &program->routines.items[i];
         IlLinkage *linkage =
             &ab_il_symbol_at(subject->module, ab_subject_symbol(subject, i))->linkage;
-        if (routine->symbol && !routine->is_resolver &&
-            ab_is_exported(program->binary, routine->symbol))
-            *linkage = (IlLinkage){.is_exported = true, .is_weak = routine->symbol->is_weak};
+        const BinarySymbol *name = ab_linked_name(program->binary, routine);
+        if (name && !routine->is_resolver && ab_is_exported(program->binary, name))
+            *linkage = (IlLinkage){.is_exported = true, .is_weak = name->is_weak};
     }
 }
 

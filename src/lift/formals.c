@@ -70,15 +70,19 @@ static IlFormal word_formal(FormalNames *names, Direction direction, uint32_t wo
     return (IlFormal){*name, .passing = IL_PASS_L};
 }
 
-static IlFormal block_formal(FormalNames *names, const char *formal, uint32_t bytes) {
+static IlFormal block_formal(FormalNames *names, const char *formal, uint32_t bytes,
+                             uint32_t align) {
     IlModule *module = names->subject->module;
-    const Text name = ab_text(ab_format(module->arena, "stack.%" PRIu32, bytes));
+    const Text name =
+        ab_text(align ? ab_format(module->arena, "stack.%" PRIu32 ".%" PRIu32, bytes, align)
+                      : ab_format(module->arena, "stack.%" PRIu32, bytes));
     TableEntry *entry = ab_table_insert(module->arena, &names->blocks, name, NULL);
     for (uint32_t i = 0; i < module->aggregates.count && !entry->index; i++)
         if (ab_text_equal(module->aggregates.items[i].name, name))
             entry->index = i + 1;
     if (!entry->index) {
-        const IlAggregate block = {name, .align = bytes % WORD_BYTES ? 1 : WORD_BYTES,
+        const IlAggregate block = {name,
+                                   .align = AB_MAX(align, bytes % WORD_BYTES ? 1U : WORD_BYTES),
                                    .opaque_size = bytes, .is_opaque = true};
         entry->index = ab_il_aggregate(module, block, (Location){0}) + 1;
     }
@@ -102,9 +106,10 @@ Formals ab_formals_of(Arena *arena, FormalNames *names, const Roles *roles,
             AB_PUSH(arena, &lists[OUTPUT], word_formal(names, OUTPUT, word));
     }
     if (interface->stack_bytes)
-        AB_PUSH(arena, &lists[INPUT], block_formal(names, "stack_in", interface->stack_bytes));
+        AB_PUSH(arena, &lists[INPUT],
+                block_formal(names, "stack_in", interface->stack_bytes, interface->stack_align));
     if (interface->pops)
-        AB_PUSH(arena, &lists[INPUT], block_formal(names, "popped_in", interface->pops));
+        AB_PUSH(arena, &lists[INPUT], block_formal(names, "popped_in", interface->pops, 0));
     formals.signature =
         (IlSignature){lists[INPUT].items, lists[OUTPUT].items, .param_count = lists[INPUT].count,
                       .result_count = lists[OUTPUT].count, .named_count = lists[INPUT].count};

@@ -13,6 +13,7 @@ typedef struct Interface {
     VariableSet variables[OUTPUT + 1];
     uint64_t stack_words;  // a bit for each that is an input of its own...
     uint32_t stack_bytes;  // ...or the size of the one input that holds them all
+    uint32_t stack_align;  // of that, if it is more than the convention's
     uint64_t result_words; // a bit for each that is an output
     uint32_t pops;
     bool is_in_place; // of a tail call: its stack inputs are its caller's own, unchanged
@@ -43,6 +44,7 @@ typedef struct Residue {
     bool *is_kept;    // by instruction
     Interface *calls; // by crossing
     bool has_frame;
+    bool adjoins;         // the frame lies just below the stack inputs, which are not copied
     bool *grows_stack;    // by instruction: the stack pointer may now be below the frame. Or NULL
     const char *obstacle; // why the result cannot do what the machine did, or NULL
 } Residue;
@@ -51,6 +53,9 @@ Residue ab_residue_of(Body *body, const Interface *own);
 
 // For ab_residue_of: all obstacles but those of a stack that grows. `needs` are the whole body's.
 const char *ab_obstacle_of(Body *body, const Interface *own, const Needs *needs);
+
+// Whether a callee may pop the stack, or leave its result there, in a way that is not known.
+bool ab_may_change_stack_unseen(const Site *site);
 
 // The result is in `arena`, and still belongs to the subject's module, whose globals it does not
 // use.

@@ -2,12 +2,16 @@
 // stores that only save a register. Offsets count from the stack pointer before the call.
 #include "lift/analysis.h"
 
+#include "binary/sorted.h"
+
 // Bytes of the stack that something other than a followed load may read.
 typedef struct Exposure {
     ValueId base;
     int32_t start;
     int32_t end;
 } Exposure;
+
+typedef AB_ARRAY(Exposure) Exposures;
 
 typedef struct FrameReader {
     Body *body;
@@ -16,6 +20,7 @@ typedef struct FrameReader {
     bool guesses;
     int32_t home;                               // where arguments start
     AB_ARRAY(const StackAccess *) entry_stores; // of whole registers, as they were on entry
+    Exposures exposures[2];                     // by whether they spare padding
     int32_t lowest_use;                         // of any other store, or of a lost address
 } FrameReader;
 
@@ -56,6 +61,14 @@ static void take(StackInputs *inputs, int32_t start, int32_t end) {
     }
 }
 
+// Separate words would lose the alignment of the whole.
+static void take_declared(const FrameReader *r, const Layout *declared) {
+    StackInputs *inputs = &r->body->frame.inputs;
+    take(inputs, r->home, (int32_t)declared->placement.stack_bytes);
+    if (!r->guesses && ab_needs_realignment(r->roles, declared))
+        inputs->open_bytes = AB_MAX(inputs->open_bytes, inputs->bytes);
+}
+
 // A result may be only part of a word, so behaviour needs the word as an input too.
 static void give(const FrameReader *r, int32_t start, int32_t end) {
     StackInputs *inputs = &r->body->frame.inputs;
@@ -85,7 +98,7 @@ static void open_inputs(const FrameReader *r) {
     const Layout *declared = r->body->analysis->subject->procedures[r->body->procedure].declared;
     StackInputs *inputs = &r->body->frame.inputs;
     if (declared && !declared->placement.variadic)
-        take(inputs, r->home, (int32_t)declared->placement.stack_bytes);
+        take_declared(r, declared);
     else
         inputs->open_bytes = AB_MAX(inputs->open_bytes, OPEN_STACK_BYTES);
 }
@@ -163,7 +176,7 @@ static void pass_on(const FrameReader *r, const Site *site) {
     } else if (site->is_open && !r->guesses) {
         open_inputs(r);
     } else if (site->layout) {
-        take(own, r->home, (int32_t)site->layout->placement.stack_bytes);
+        take_declared(r, site->layout);
     }
 }
 
@@ -193,12 +206,48 @@ static uint32_t read_site(const FrameReader *r, Site *site, const Value *pointer
 
 // ---- Saves ----
 
-static void expose(const FrameReader *r, Exposure exposure, bool spares_padding) {
+static void expose(FrameReader *r, Exposure exposure, bool spares_padding) {
+    if (r->entry_stores.count > 0)
+        AB_PUSH(r->body->arena, &r->exposures[spares_padding], exposure);
+}
+
+static int compare_exposures(const void *left, const void *right) {
+    const Exposure *a = left, *b = right;
+    if (a->base != b->base)
+        return a->base < b->base ? -1 : 1;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+// Puts them in order, and makes each reach as far as any before it of the same base.
+static void order_exposures(Exposures *list) {
+    AB_SORT(*list, compare_exposures);
+    for (uint32_t i = 1; i < list->count; i++)
+        if (list->items[i].base == list->items[i - 1].base)
+            list->items[i].end = AB_MAX(list->items[i].end, list->items[i - 1].end);
+}
+
+static bool is_exposed(const Exposures *list, const StackAccess *store) {
+    const Exposure after = {store->base, store->offset + WORD_BYTES, 0};
+    uint32_t before = 0; // how many start below the store's end
+    for (uint32_t limit = list->count; before < limit;) {
+        const uint32_t middle = before + (limit - before) / 2;
+        if (compare_exposures(&list->items[middle], &after) < 0)
+            before = middle + 1;
+        else
+            limit = middle;
+    }
+    return before > 0 && list->items[before - 1].base == store->base &&
+           list->items[before - 1].end > store->offset;
+}
+
+static void unmark_exposed_saves(FrameReader *r) {
+    order_exposures(&r->exposures[false]);
+    order_exposures(&r->exposures[true]);
     for (uint32_t i = 0; i < r->entry_stores.count; i++) {
         const StackAccess *store = r->entry_stores.items[i];
-        if (store->base == exposure.base && store->offset < exposure.end &&
-            store->offset + WORD_BYTES > exposure.start &&
-            !(spares_padding && is_padding(r, store, stored_variable(r, store))))
+        if (is_exposed(&r->exposures[false], store) ||
+            (is_exposed(&r->exposures[true], store) &&
+             !is_padding(r, store, stored_variable(r, store))))
             r->body->frame.is_save[store->by] = false;
     }
 }
@@ -213,7 +262,7 @@ static bool may_fill_registers(const FrameReader *r, const Site *site) {
     return ab_value(r->values, last)->kind == VALUE_COMPUTED;
 }
 
-static void read_sites(const FrameReader *r) {
+static void read_sites(FrameReader *r) {
     for (uint32_t i = 0; i < r->values->crossings.count; i++) {
         Site *site = &r->body->sites[i];
         const Value *pointer = ab_value(
@@ -246,7 +295,7 @@ static bool seems_a_save(const FrameReader *r, const StackAccess *store) {
             body->analysis->subject->procedures[body->procedure].is_visible);
 }
 
-static void expose_to_accesses(const FrameReader *r) {
+static void expose_to_accesses(FrameReader *r) {
     const bool is_visible = r->body->analysis->subject->procedures[r->body->procedure].is_visible;
     for (uint32_t i = 0; i < r->values->stack.count; i++) {
         const StackAccess *access = &r->values->stack.items[i];
@@ -321,6 +370,7 @@ void ab_read_frame(Body *body) {
         open_inputs(&r);
     read_sites(&r);
     expose_to_accesses(&r);
+    unmark_exposed_saves(&r);
     if (r.guesses)
         ignore_blank_stores(&r);
     else if (calls_what_returns_twice(body))

@@ -86,22 +86,23 @@ static void print_function(Lister *l, const IlFunction *function) {
     flush(l);
 }
 
-// The IL has no aliases, so each further global name of a function gets a copy of it.
-static void print_aliases(Lister *l, uint32_t procedure, IlFunction copy) {
-    const Program *program = l->subject->program;
-    const BinarySymbol *best = program->routines.items[procedure].symbol;
-    if (!ab_il_symbol_at(l->module, copy.symbol)->linkage.is_exported || !best)
-        return;
-    const BinarySymbol *end = program->binary->symbols.items + program->binary->symbols.count;
-    for (const BinarySymbol *alias = best; alias < end && alias->address == best->address;
-         alias++) {
-        if (!ab_is_exported(program->binary, alias) ||
-            ab_table_find(&l->module->symbol_table, ab_text(alias->name)))
+// Whether the name is not yet that of a routine or an alias. Calls by a weak name go to an import.
+static bool is_free(const Lister *l, const char *name) {
+    const TableEntry *entry = ab_table_find(&l->module->symbol_table, ab_text(name));
+    return !entry ||
+           (import_of(l, entry->index) && !ab_il_symbol_at(l->module, entry->index)->alias_of);
+}
+
+static void name_aliases(const Lister *l, uint32_t procedure) {
+    const Binary *binary = l->subject->program->binary;
+    const Routine *routine = &l->subject->program->routines.items[procedure];
+    for (const BinarySymbol *name = routine->symbol;
+         !routine->is_resolver && ab_is_name_of(binary, routine, name); name++) {
+        if (!ab_is_exported(binary, name) || !is_free(l, name->name))
             continue;
-        copy.symbol = ab_il_symbol(l->module, ab_text(alias->name));
-        ab_il_symbol_at(l->module, copy.symbol)->linkage =
-            (IlLinkage){.is_exported = true, .is_weak = alias->is_weak};
-        print_function(l, &copy);
+        IlSymbol *alias = ab_il_symbol_at(l->module, ab_il_symbol(l->module, ab_text(name->name)));
+        alias->linkage = (IlLinkage){.is_exported = true, .is_weak = name->is_weak};
+        alias->alias_of = ab_subject_symbol(l->subject, procedure);
     }
 }
 
@@ -127,7 +128,15 @@ static void print_functions(Lister *l) {
                                               : ab_subject_function(l->subject, scratch, i);
         print_function(l, function);
         if (l->subject->program)
-            print_aliases(l, i, *function);
+            name_aliases(l, i);
+    }
+}
+
+static void print_aliases(Lister *l) {
+    for (uint32_t i = 1; i < l->module->symbols.count; i++) {
+        const uint32_t function = ab_il_symbol_at(l->module, i)->alias_of;
+        if (function && (l->subject->program || is_listed(l, function)))
+            ab_il_print_alias(&l->out, l->module, i);
     }
 }
 
@@ -171,7 +180,8 @@ static void print_declarations(Lister *l) {
         IlSymbol *symbol = ab_il_symbol_at(l->module, l->seen.items[i]);
         const BinarySymbol *import = l->subject->program ? import_of(l, l->seen.items[i]) : NULL;
         symbol->linkage.is_weak |= import && import->is_weak;
-        if (symbol->linkage.is_weak && (import || (symbol->function && !ab_il_is_defined(symbol))))
+        if (symbol->linkage.is_weak && !symbol->alias_of &&
+            (import || (symbol->function && !ab_il_is_defined(symbol))))
             ab_il_print_function(&l->out,
                                  ab_il_function_new(l->arena, l->module, l->seen.items[i]));
     }
@@ -195,6 +205,7 @@ void ab_print_listing(const Listing *listing) {
     if (listing->member <= 1)
         ab_il_print_preamble(&l.out, &view);
     print_functions(&l);
+    print_aliases(&l);
     print_data(&l);
     print_declarations(&l);
     ab_guard_leave(&guard);

@@ -46,7 +46,7 @@ static bool uses_return_address(const Body *body, const Needs *needs) {
 // ---- Calls ----
 
 // Without its code, that is known only from a prototype, and only of what it pops.
-static bool may_change_stack_unseen(const Site *site) {
+bool ab_may_change_stack_unseen(const Site *site) {
     if (site->summary)
         return false;
     if (!site->layout)
@@ -68,7 +68,7 @@ static bool uses_float_environment(const Body *body, const Site *site) {
 }
 
 static const char *obstacle_of_call(const Body *body, const Site *site) {
-    if (may_change_stack_unseen(site))
+    if (ab_may_change_stack_unseen(site))
         return "a callee that may pop the stack, or leave its result there";
     return uses_float_environment(body, site) ? "the floating-point environment" : NULL;
 }

@@ -70,14 +70,27 @@ static void measure_frame(Rewriter *r) {
     }
 }
 
-// The stack arguments are copied to its top, where the code expects them.
+// To the frame's top, where the code expects them.
+static void copy_stack_inputs(Rewriter *r) {
+    IlBuilder *b = &r->b;
+    const IlRef *input = b->function->params + r->formals.variables[INPUT].count;
+    for (uint32_t word = 0; word < MAX_STACK_WORDS; word++)
+        if (r->own.stack_words >> word & 1)
+            ab_il_effect(b, IL_STOREL, *input++, offset_from(r, r->top, word * WORD_BYTES));
+    if (r->own.stack_bytes)
+        ab_il_effect(b, IL_BLIT, *input, r->top)->args[2] =
+            ab_il_number(b->function, r->own.stack_bytes);
+}
+
 static void make_frame(Rewriter *r) {
     IlBuilder *b = &r->b;
     IlFunction *function = b->function;
     const IlRef frame = ab_il_named_temp(function, IL_L, ab_text("frame"));
     const IlRef top = r->top = ab_il_named_temp(function, IL_L, ab_text(FRAME_TOP_NAME));
     const uint32_t size = ab_align_up((uint32_t)(r->below + r->above), FRAME_ALIGN);
-    if (r->residue.grows_stack)
+    if (r->residue.adjoins)
+        ab_il_assign(b, frame, IL_ADJOIN, IL_L, ab_il_number(function, r->below), IL_NONE);
+    else if (r->residue.grows_stack)
         ab_il_assign(b, frame, IL_GROW, IL_L, ab_il_number(function, size), IL_NONE);
     else
         ab_il_assign(b, frame, IL_ALLOC, IL_L, ab_il_number(function, size),
@@ -87,12 +100,8 @@ static void make_frame(Rewriter *r) {
         r->floor = ab_il_named_temp(function, IL_L, ab_text("floor"));
         ab_il_assign(b, r->floor, IL_COPY, IL_L, frame, IL_NONE);
     }
-    const IlRef *input = function->params + r->formals.variables[INPUT].count;
-    for (uint32_t word = 0; word < MAX_STACK_WORDS; word++)
-        if (r->own.stack_words >> word & 1)
-            ab_il_effect(b, IL_STOREL, *input++, offset_from(r, top, word * WORD_BYTES));
-    if (r->own.stack_bytes)
-        ab_il_effect(b, IL_BLIT, *input, top)->args[2] = ab_il_number(function, r->own.stack_bytes);
+    if (!r->residue.adjoins)
+        copy_stack_inputs(r);
     ab_il_assign(b, local_of(r, r->roles->stack_pointer), IL_ADD, IL_L, top,
                  ab_il_small(r->roles->entry_offset));
 }

@@ -292,11 +292,11 @@ static void invert_return(Inverter *v, const IlInstr *instr) {
 
 // ---- Entry ----
 
-// The `alloc` or `grow` whose top the next instruction names, or NULL.
+// The `alloc`, `grow` or `adjoin` whose top the next instruction names, or NULL.
 static const IlInstr *find_frame(const IlFunction *function) {
     IL_EACH_INSTR (instr, function, 0) {
-        if ((instr->op != IL_ALLOC && instr->op != IL_GROW) || instr[1].op != IL_ADD ||
-            instr[1].args[0] != instr->to)
+        if ((instr->op != IL_ALLOC && instr->op != IL_GROW && instr->op != IL_ADJOIN) ||
+            instr[1].op != IL_ADD || instr[1].args[0] != instr->to)
             continue;
         const IlTemp *top = &function->temps.items[ab_il_index(instr[1].to)];
         if (ab_text_is((Text){top->name ? top->name : "", top->name_length}, FRAME_TOP_NAME) &&

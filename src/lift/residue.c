@@ -2,22 +2,54 @@
 // registers go, with the return address and whatever else nothing needs.
 #include "lift/forms.h"
 
+#include "lower/adjoin.h"
+
 typedef struct Sifter {
     Body *body;
     const Values *values;
     const Roles *roles;
     Needs needs;
     Residue residue;
+    uint32_t realignment;
 } Sifter;
 
 // ---- Calls ----
+
+// The most to which the body aligns its stack, if that is beyond the convention; otherwise 0.
+static uint32_t find_realignment(const Body *body) {
+    const Values *values = body->values;
+    uint32_t most = 0;
+    IlConstant mask;
+    for (ValueId id = 1; id < values->all.count; id++) {
+        const Value *value = ab_value(values, id);
+        if (value->base == id && value->kind == VALUE_COMPUTED &&
+            ab_value_instr(values, value)->op == IL_AND &&
+            ab_operand_constant(values, value, 1, &mask) && mask.bits < 0 &&
+            mask.bits >= -IL_MAX_ALIGN)
+            most = AB_MAX(most, (uint32_t)(mask.bits & -mask.bits));
+    }
+    return most > body->roles->convention->stack.align ? most : 0;
+}
+
+// A call gives an open stack as much as it may have put there, aligned as it was.
+static void fit_stack(const Sifter *s, const Site *site, Interface *call) {
+    if (site->summary)
+        call->stack_bytes =
+            AB_MAX(AB_MAX(site->summary->stack.bytes, site->stack_room), (uint32_t)WORD_BYTES);
+    const ValueId pointer = ab_value_in(s->values, site->crossing->before, s->roles->stack_pointer);
+    if (s->realignment && ab_value(s->values, pointer)->base != s->values->entry_stack) {
+        call->stack_align = s->realignment;
+        call->stack_bytes = ab_align_up(call->stack_bytes, s->realignment);
+    }
+}
 
 static Interface interface_of_stranger(const Body *body, const Site *site) {
     Interface interface = {.variables = {ab_default_inputs(body, site)}};
     for (uint32_t i = 0; site->layout && i < site->layout->inputs.count; i++)
         ab_variables_add(&interface.variables[INPUT], site->layout->inputs.items[i].variable);
     const uint32_t bytes = ab_align_up(site->stack_bytes, WORD_BYTES);
-    if (site->is_open || bytes > OPEN_STACK_BYTES)
+    if (site->is_open || bytes > OPEN_STACK_BYTES ||
+        ab_needs_realignment(site->roles, site->layout))
         interface.stack_bytes = bytes;
     for (uint32_t at = site->roles->convention->stack.home; at < bytes && !interface.stack_bytes;
          at += WORD_BYTES)
@@ -32,9 +64,10 @@ static void need_variables(Sifter *s, const VariableSet *variables, const ValueI
 }
 
 // Whether a tail call's arguments on the stack are the procedure's own, as it was given them.
-static bool is_in_place(const Body *body, const Crossing *crossing, const Interface *own,
+static bool is_in_place(const Sifter *s, const Crossing *crossing, const Interface *own,
                         const Interface *call) {
-    return crossing->instr->op == IL_TAILCALL && !body->frame.changes_inputs && !call->pops &&
+    return crossing->instr->op == IL_TAILCALL &&
+           (s->residue.adjoins || !s->body->frame.changes_inputs) && !call->pops &&
            !call->result_words && !(call->stack_words & ~own->stack_words) &&
            (!call->stack_bytes || call->stack_bytes == own->stack_bytes);
 }
@@ -50,7 +83,9 @@ static void need_crossing(Sifter *s, uint32_t index, const Interface *own) {
     *call = site->summary ? ab_whole_interface_of(s->body->analysis, site->callee)
                           : interface_of_stranger(s->body, site);
     need_variables(s, &call->variables[INPUT], crossing->before);
-    call->is_in_place = is_in_place(s->body, crossing, own, call);
+    if (call->stack_bytes && crossing->instr->op == IL_CALL)
+        fit_stack(s, site, call);
+    call->is_in_place = is_in_place(s, crossing, own, call);
     if ((call->stack_words || call->stack_bytes || call->pops) && !call->is_in_place)
         ab_need(&s->needs, ab_value_in(s->values, crossing->before, s->roles->stack_pointer),
                 DEMAND_ALL);
@@ -147,10 +182,15 @@ Residue ab_residue_of(Body *body, const Interface *own) {
     const Values *values = body->values;
     const Roles *roles = body->roles;
     const uint32_t instr_count = body->function->instrs.count;
-    Sifter s = {body, values, roles, ab_needs_new(body->arena, roles, values, false),
+    Sifter s = {body,
+                values,
+                roles,
+                ab_needs_new(body->arena, roles, values, false),
                 .residue = {AB_NEW_ARRAY(body->arena, bool, instr_count),
                             AB_NEW_ARRAY(body->arena, Interface, values->crossings.count),
-                            .grows_stack = NULL}};
+                            .adjoins = own->stack_bytes && !values->has_unknown_stack &&
+                                       ab_can_adjoin(roles->convention)},
+                .realignment = find_realignment(body)};
     ab_need_effects(&s.needs, body->frame.is_save);
     for (uint32_t i = 0; i < values->crossings.count; i++)
         need_crossing(&s, i, own);

@@ -96,6 +96,12 @@ typedef struct Layout {
     CarriedList outputs;
 } Layout;
 
+// Whether its arguments on the stack are aligned beyond the convention's. `layout` is optional.
+static inline bool ab_needs_realignment(const Roles *roles, const Layout *layout) {
+    return layout && layout->placement.stack_bytes > 0 &&
+           layout->placement.stack_align > roles->convention->stack.align;
+}
+
 // Fails if the convention cannot carry the prototype.
 const Layout *ab_layout_of(Arena *arena, const Roles *roles, const Prototype *prototype);
 

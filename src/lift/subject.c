@@ -90,11 +90,6 @@ static void declare_by_debug(const Subject *subject, DebugInfo *debug, Procedure
 
 // ---- Binaries ----
 
-static bool is_name_of(const Binary *binary, const Routine *routine, const BinarySymbol *symbol) {
-    return symbol && symbol < binary->symbols.items + binary->symbols.count &&
-           symbol->address == routine->symbol->address;
-}
-
 static Procedure procedure_of(const Routine *routine) {
     return (Procedure){
         .name = routine->symbol ? routine->symbol->name : NULL,
@@ -189,8 +184,8 @@ Subject *ab_subject_of_program(Arena *arena, const Program *program, const Conve
         const Routine *routine = &program->routines.items[i];
         Procedure *procedure = &subject->procedures[i];
         *procedure = procedure_of(routine);
-        procedure->may_be_replaced =
-            binary->kind == BINARY_RELOCATABLE && routine->symbol && routine->symbol->is_weak;
+        procedure->may_be_replaced = binary->kind == BINARY_RELOCATABLE && routine->symbol &&
+                                     ab_linked_name(binary, routine)->is_weak;
         const ConventionNote note =
             notes->platform ? ab_routine_note(notes, binary, routine) : (ConventionNote){0};
         procedure->roles = roles_of(subject, note.own);
@@ -198,7 +193,8 @@ Subject *ab_subject_of_program(Arena *arena, const Program *program, const Conve
         if (procedure->has_code)
             declare_by_debug(subject, prototypers.debug, procedure, routine->entry);
         for (const BinarySymbol *symbol = routine->symbol;
-             header.count && !routine->is_resolver && is_name_of(binary, routine, symbol); symbol++)
+             header.count && !routine->is_resolver && ab_is_name_of(binary, routine, symbol);
+             symbol++)
             declare_by_name(subject, &header, procedure, symbol->name);
         if (!procedure->has_code && procedure->name)
             declare_import(subject, libc, procedure);
@@ -397,7 +393,7 @@ bool ab_subject_is_named(const Subject *subject, uint32_t procedure, const char 
         return false;
     const Binary *binary = subject->program->binary;
     const Routine *routine = &subject->program->routines.items[procedure];
-    for (const BinarySymbol *symbol = routine->symbol; is_name_of(binary, routine, symbol);
+    for (const BinarySymbol *symbol = routine->symbol; ab_is_name_of(binary, routine, symbol);
          symbol++)
         if (strcmp(symbol->name, name) == 0)
             return true;

@@ -150,6 +150,8 @@ static void rebind_call(IlBuilder *b, const Gain *gains, const IlInstr *call,
     const IlRefs uses = ab_il_uses(function, call);
     const IlRef target = uses.items[0];
     IlSignature signature = callee->signature;
+    signature.params =
+        ab_il_bound_inputs(function->arena, &function->calls.items[call->detail], &signature);
     IlRef *arguments = padded(function->arena, (IlRefs){uses.items + 1, uses.count - 1},
                               signature.param_count, ab_il_small(0));
     IlRef *results =

@@ -154,6 +154,7 @@ void ab_lower(Lowering *lowering, const IlModule *module) {
     object->is_protected = true;
     ab_assign_conventions(lowering, module);
     compile_functions(lowering);
+    ab_place_aliases(lowering);
     for (uint32_t i = 0; i < lowering->module->data.count; i++)
         ab_write_data(lowering, lowering->module->data.items[i]);
 }

@@ -125,6 +125,7 @@ uint32_t ab_object_symbol_of(Lowering *lowering, uint32_t symbol);
 // Starts a symbol's definition in the section that its linkage names, or else in the usual one.
 Section *ab_begin_symbol(Lowering *lowering, uint32_t symbol, SectionKind kind, uint32_t align);
 
+void ab_place_aliases(Lowering *lowering);
 void ab_write_data(Lowering *lowering, const IlData *data);
 
 MachineFunction *ab_select(Lowering *lowering, Arena *arena, const Optimised *optimised);

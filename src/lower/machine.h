@@ -243,6 +243,7 @@ typedef struct MachineFunction {
     uint32_t outgoing_bytes; // the most that a call needs
     uint32_t outgoing_align;
     uint32_t outgoing_registers; // of a window, likewise
+    uint32_t adjoined_bytes;     // just below its arguments on the stack
     bool makes_calls;            // other than tail calls
     bool moves_stack;            // it has a dynamic alloc
     bool may_wrap;               // paths that need no frame may go without it

@@ -78,7 +78,9 @@ static Port port_of(const Lowering *lowering, Passage *passage, const IlFormal *
     if (formal->passing == IL_PASS_AGGREGATE) {
         port.kind = PORT_BLOCK;
         port.cargo = CARGO_BYTES;
-        port.size = ab_il_formal_type(lowering->module, &convention->model, formal)->size;
+        const Type *type = ab_il_formal_type(lowering->module, &convention->model, formal);
+        passage->placement.stack_align = AB_MAX(passage->placement.stack_align, type->align);
+        port.size = type->size;
         port.align = port.size % WORD ? 1 : WORD;
     }
     if (place.kind == IL_PLACE_POPPED)

@@ -377,5 +377,6 @@ Text ab_compile_to_registers(Arena *arena, const IlModule *module) {
         if (symbol < printer->finished.count && printer->finished.items[symbol])
             ab_il_print_function(&out, printer->finished.items[symbol]);
     }
+    ab_il_print_aliases(&out, lowered);
     return (Text){out.items, out.count};
 }

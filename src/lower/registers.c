@@ -100,7 +100,8 @@ void ab_choose_registers(const Target *target, MachineFunction *function,
     choose_frame_registers(target, function);
     check_temporaries(target, function);
     function->may_wrap = ab_bytes_below_arguments(function->passage) == 0 &&
-                         function->frame_pointer == NO_REG && !function->returns_twice &&
+                         function->adjoined_bytes == 0 && function->frame_pointer == NO_REG &&
+                         !function->returns_twice &&
                          function->passage->convention->window.count == 0 && !target->prologue &&
                          !ab_has_far_arguments(function);
     for (const Reg *reg = target->temporaries; reg && *reg != NO_REG; reg++)

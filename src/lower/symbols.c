@@ -15,7 +15,7 @@ uint32_t ab_object_symbol_of(Lowering *lowering, uint32_t symbol) {
     ObjectSymbol *made = ab_object_at(lowering->object, plan->object_symbol);
     if (named->linkage.is_weak)
         made->binding = STB_WEAK;
-    else if (named->linkage.is_exported || !ab_il_is_defined(named))
+    else if (named->linkage.is_exported || !(named->alias_of || ab_il_is_defined(named)))
         made->binding = STB_GLOBAL;
     // Where a pointer to a function is a descriptor's address, the writer must know which are.
     if (lowering->module->convention->descriptors && (named->function || named->call_count > 0))
@@ -51,6 +51,25 @@ Section *ab_begin_symbol(Lowering *lowering, uint32_t symbol, SectionKind kind, 
     ab_object_begin(object, ab_object_symbol_of(lowering, symbol), section,
                     kind == SECTION_CODE ? STT_FUNC : STT_OBJECT, align);
     return section;
+}
+
+void ab_place_aliases(Lowering *lowering) {
+    for (uint32_t i = 1; i < lowering->module->symbols.count; i++) {
+        const uint32_t function = ab_il_symbol_at(lowering->module, i)->alias_of;
+        if (!function)
+            continue;
+        if (lowering->target->write)
+            ab_fail("the alias '%s' cannot be compiled for %s",
+                    ab_il_symbol_at(lowering->module, i)->name.start,
+                    lowering->module->convention->architecture->name);
+        const ObjectSymbol place =
+            *ab_object_at(lowering->object, ab_object_symbol_of(lowering, function));
+        ObjectSymbol *alias = ab_object_at(lowering->object, ab_object_symbol_of(lowering, i));
+        alias->section = place.section;
+        alias->offset = place.offset;
+        alias->size = place.size;
+        alias->type = place.type;
+    }
 }
 
 static SectionKind kind_of(const IlLinkage *linkage, const IlData *data) {

@@ -62,7 +62,8 @@ static bool is_fit(const ZydisDecodedInstruction *info) {
                                           " LOGICAL_FP LZCNT PCLMULQDQ POP PUSH ROTATE SEMAPHORE "
                                           "SETCC SHA SHIFT SSE STRINGOP STTNI VFMA ";
     const char *name = ZydisMnemonicGetString(info->mnemonic);
-    const bool is_listed = is_in(categories, info) || info->mnemonic == X64_IS(LEA);
+    const bool is_listed =
+        is_in(categories, info) || info->mnemonic == X64_IS(LEA) || info->mnemonic == X64_IS(XLAT);
     return is_listed && info->address_width == 64 &&
            !(info->attributes & (ZYDIS_ATTRIB_HAS_SEGMENT | ZYDIS_ATTRIB_IS_RELATIVE)) &&
            !strstr(name, "mxcsr") && !strstr(name, "fxs") && !strstr(name, "fxr") &&
@@ -141,7 +142,8 @@ static bool is_for_integers(const ZydisDecodedInstruction *info) {
     static const char *const categories =
         " ADOX_ADCX BINARY BITBYTE BMI1 BMI2 CMOV LZCNT ROTATE SETCC SHIFT STRINGOP ";
     return (is_in(categories, info) && info->meta.isa_ext != ZYDIS_ISA_EXT_SSE4A) ||
-           info->mnemonic == X64_IS(CRC32);
+           info->mnemonic == X64_IS(CRC32) || info->mnemonic == X64_IS(SAHF) ||
+           info->mnemonic == X64_IS(XLAT);
 }
 
 bool make_trial(Trial *trial, uint64_t *seed) {

@@ -16,6 +16,7 @@ typedef int V __attribute__((vector_size(16)));
 """
 
 FILL = "APART void fill(char *p, int n, int v) { memset(p, v, n); }"
+ALIGNED = "typedef struct { _Alignas(128) long a[3]; } Aligned; long misfit(void *);"
 
 # A program, and any C that is linked with it and not lifted.
 PROGRAMS = {
@@ -92,6 +93,48 @@ PROGRAMS = {
             for (int i = 0; i < 200; i++) b.a[i] = i * n;
             printf("%ld %ld %u", onward(b, 170), pointer(b, 180), many());
         }""",),
+    "much on the stack from another file": ("""#include <stdarg.h>
+        typedef struct { long a[2000]; } Huge;
+        long at(Huge h, int i) { h.a[i] += 2; return h.a[i] + h.a[i - 1]; }
+        long onward(Huge h, int i) { return at(h, i); }
+        APART long last(int n, ...) {
+            va_list v; va_start(v, n); long s = 0; volatile char room[9000]; room[n] = 1;
+            while (n--) s = s * 3 % 1000003 + va_arg(v, int);
+            return s + va_arg(v, Huge).a[1999];
+        }
+        long inside(Huge *h) { return last(1, 5, *h); }""", """
+        typedef struct { long a[2000]; } Huge;
+        long onward(Huge, int), last(int, ...), inside(Huge *);
+        #define TEN 1, 2, 3, 4, 5, 6, 7, 8, 9, 10
+        int main(void) {
+            static Huge h;
+            for (int i = 0; i < 2000; i++) h.a[i] = i * i;
+            printf("%ld %ld ", onward(h, 1900), inside(&h));
+            printf("%ld", last(90, TEN, TEN, TEN, TEN, TEN, TEN, TEN, TEN, TEN, h));
+        }"""),
+    "a structure that is aligned beyond the stack": (ALIGNED + """
+        long theirs(Aligned);
+        APART long ours(Aligned s) { return misfit(&s) + s.a[2]; }
+        APART long both(int n) { Aligned s = {{1, 2, n}}; return ours(s) * 1000 + theirs(s); }
+        """, ALIGNED + """long ours(Aligned), both(int);
+        APART long misfit(void *p) { return (long)p % 128; }
+        long theirs(Aligned s) { return misfit(&s) + s.a[2]; }
+        APART void deeper(int n) {
+            volatile char pad[16 * n]; pad[0] = 0;
+            printf("%ld %ld ", both(n), ours((Aligned){{1, 2, 3}}));
+        }
+        int main(void) { for (int n = 1; n < 4; n++) deeper(n); }"""),
+    "several names for a function": ("""int first(int x) { return x + 1; }
+        int second(int) __attribute__((alias("first")));
+        static int fallback(int x) { return -x; }
+        int hook(int) __attribute__((weak, alias("fallback")));
+        int spare(int) __attribute__((weak, alias("fallback")));
+        int (*volatile plain)(int) = fallback;
+        int all(int x) { return hook(x) * 100 + spare(x) * 10 + plain(x); }""", """
+        int first(int), second(int), all(int);
+        int hook(int x) { return x + 5; }
+        int (*volatile names[])(int) = {first, second};
+        int main(void) { printf("%d %d %d", names[0] == names[1], second(1), all(2)); }"""),
     "a stack that grows": (FILL + """
         APART int once(int n) { char a[n]; fill(a, n, 3); return a[5] + a[n - 1]; }
         APART long given_back(int n) {
@@ -223,6 +266,12 @@ class Hazards(CommandTest):
         for target in "x86_64", "aarch64":
             trip, binary = self.compiled(target, "gcc", "__thread int n; int main() { return n; }")
             self.check_refused(trip, self.linked(trip, binary), "main", "thread-local")
+
+    def test_a_stripped_ifunc(self):
+        trip, binary = self.compiled("x86_64", "gcc", """static void *choose(void) { return puts; }
+            static int f(char *) __attribute__((ifunc("choose")));
+            int main(void) { f("chosen"); }""", "-O2")
+        self.check_refused(trip, self.linked(trip, binary, "-s"), "resolver", "loader")
 
     def test_refusals(self):
         for function, cause, text, *options in REFUSED:

@@ -57,6 +57,7 @@ static bool needs_own_frame(const IlFunction *function, const IlInstr *instr, ui
         return may_return_twice(ab_il_symbol_at(function->module, symbol)->name);
     }
     case IL_GROW:
+    case IL_ADJOIN:
     case IL_PINNED:
     case IL_SETPINNED:
     case IL_OPAQUE:

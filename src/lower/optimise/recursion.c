@@ -38,7 +38,8 @@ static bool is_candidate(const IlFunction *function) {
     uint32_t calls = 0;
     for (uint32_t block = 0; block < function->blocks.count; block++)
         IL_EACH_INSTR (instr, function, block) {
-            if (instr->op == IL_ALLOC || instr->op == IL_GROW || instr->op == IL_TAILCALL)
+            if (instr->op == IL_ALLOC || instr->op == IL_GROW || instr->op == IL_ADJOIN ||
+                instr->op == IL_TAILCALL)
                 return false;
             calls += calls_itself(function, instr);
         }

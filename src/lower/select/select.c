@@ -1,6 +1,8 @@
 // Selects a function's instructions, and turns its phis into copies on the edges.
 #include "lower/select/selector.h"
 
+#include "lower/adjoin.h"
+
 // Larger copies are left to the target, if it has a way of its own.
 enum { MAX_UNROLLED_COPY = 64 };
 
@@ -202,6 +204,17 @@ static void select_alloc(Selector *selector, const IlInstr *instr) {
     ab_add_copy(selector, ab_select_output(instr), address);
 }
 
+static void select_adjoin(Selector *selector, const IlInstr *instr) {
+    MachineFunction *function = selector->function;
+    const uint32_t size = (uint32_t)ab_il_bits(selector->source, instr->args[0]);
+    if (!ab_can_adjoin(function->passage->convention))
+        ab_fail_at(ab_select_location(selector, instr),
+                   "under %s a frame cannot adjoin the arguments on the stack",
+                   function->passage->convention->name);
+    function->adjoined_bytes = AB_MAX(function->adjoined_bytes, size);
+    ab_add_copy(selector, ab_select_output(instr), ab_slot_address(SLOT_INCOMING, -(int32_t)size));
+}
+
 static void select_plainly(Selector *selector, const IlInstr *instr) {
     if (ab_il_is(instr->op, IL_LOADING))
         AB_ADD_INSTR(
@@ -228,6 +241,7 @@ static void select_instr(Selector *selector, const IlInstr *instr) {
     case IL_GROW:
         ab_add_copy(selector, ab_select_output(instr), take_stack(selector, instr, 0));
         break;
+    case IL_ADJOIN: select_adjoin(selector, instr); break;
     case IL_HLT: ab_add_instr(selector, IL_HLT, IL_VOID, 0, NULL, 0); break;
     case IL_BLIT: {
         if (ab_il_bits(selector->source, instr->args[2]) > INT32_MAX)

@@ -1,6 +1,8 @@
 // Lays out a function's frame, and turns slots into addresses.
 #include "lower/write/output.h"
 
+#include "lower/adjoin.h"
+
 // The same convention, with the frame pointer that this function has chosen.
 static const Convention *framing_convention(const MachineFunction *function) {
     const Convention *convention = function->passage->convention;
@@ -61,6 +63,11 @@ static bool use_spill_area(Output *output) {
     return true;
 }
 
+bool ab_can_adjoin(const Convention *convention) {
+    const Target *target = ab_target_find(convention->architecture);
+    return target && !target->finish_frame && convention->return_kind != RETURN_NONE;
+}
+
 void ab_plan_frame(Output *output) {
     const MachineFunction *function = output->function;
     Frame *frame = &output->frame;
@@ -73,7 +80,8 @@ void ab_plan_frame(Output *output) {
         frame->outgoing = ab_align_up(ab_stash_offset(function) + output->stash_bytes,
                                       AB_MAX(frame->align, 2 * WORD));
     frame->pops = function->passage->placement.callee_pops;
-    frame->calls = function->makes_calls || function->moves_stack || ab_has_far_arguments(function);
+    frame->calls = function->makes_calls || function->moves_stack ||
+                   ab_has_far_arguments(function) || function->adjoined_bytes > 0;
     frame->is_inline = frame->convention->return_kind == RETURN_NONE;
     frame->has_record = function->frame_pointer != NO_REG;
     frame->is_dynamic = function->moves_stack || function->slot_pointer != NO_REG;
@@ -92,6 +100,7 @@ void ab_plan_frame(Output *output) {
                    "under %s a variadic function has no room to save its registers beside the "
                    "arguments on the stack",
                    frame->convention->name);
+    frame->gap = AB_MAX(frame->gap, function->adjoined_bytes);
     ab_frame_finish(frame);
     output->locals = ab_frame_at(frame, 0);
     output->incoming = ab_frame_incoming(frame);

@@ -56,6 +56,34 @@ static void move_flags(Translation *t, bool pushes) {
         advance(t, X64_RSP, 8);
 }
 
+// The flags that lahf and sahf move, and their bits in ah.
+static const struct {
+    uint8_t flag;
+    uint8_t bit;
+} flags_in_ah[] = {{FLAG_CARRY, 0}, {FLAG_PARITY, 2}, {FLAG_ZERO, 6}, {FLAG_SIGN, 7}};
+
+static const DecodedOperand ah = {X64_HIGH_BYTE + X64_RAX, 1};
+
+// The auxiliary carry, in bit 4, is not followed. Bit 1 is always set.
+static void load_flags_into_ah(X64Translation *x) {
+    Translation *t = x->t;
+    IlRef bits = ab_op_number(t, IL_AND, IL_W, ab_unknown_value(t, IL_W, "auxiliary carry"), 0x10);
+    for (size_t i = 0; i < AB_COUNT(flags_in_ah); i++)
+        bits = ab_binary_op(
+            t, IL_OR, IL_W, bits,
+            ab_op_number(t, IL_SHL, IL_W, ab_flag(t, flags_in_ah[i].flag), flags_in_ah[i].bit));
+    ab_x64_write(x, ah, ab_op_number(t, IL_OR, IL_W, bits, 2));
+}
+
+static void store_ah_into_flags(X64Translation *x) {
+    Translation *t = x->t;
+    const IlRef bits = ab_x64_read(x, ah);
+    for (size_t i = 0; i < AB_COUNT(flags_in_ah); i++)
+        ab_set_flag(t, flags_in_ah[i].flag,
+                    ab_op_number(t, IL_AND, IL_W,
+                                 ab_op_number(t, IL_SHR, IL_W, bits, flags_in_ah[i].bit), 1));
+}
+
 static IlRef test_counter(X64Translation *x, IlOp op) {
     const IlClass class_of = x->decoded->traits & DECODED_SHORT_ADDRESS ? IL_W : IL_L;
     return ab_test(x->t, op, class_of, ab_variable(X64_RCX), ab_il_small(0));
@@ -128,6 +156,8 @@ bool ab_x64_translate_control(X64Translation *x) {
     case X64_IS(STD): ab_set(t, X64_DIRECTION, IL_W, ab_il_small(1)); break;
     case X64_IS(CLC): ab_set_flag(t, FLAG_CARRY, ab_il_small(0)); break;
     case X64_IS(STC): ab_set_flag(t, FLAG_CARRY, ab_il_small(1)); break;
+    case X64_IS(LAHF): load_flags_into_ah(x); break;
+    case X64_IS(SAHF): store_ah_into_flags(x); break;
     case X64_IS(CMC):
         ab_set_flag(t, FLAG_CARRY, ab_op_number(t, IL_XOR, IL_W, ab_flag(t, FLAG_CARRY), 1));
         break;

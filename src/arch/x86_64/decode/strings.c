@@ -60,6 +60,18 @@ static bool translate(X64Translation *x, StringOp op, uint32_t size) {
     return true;
 }
 
+// xlat replaces al by the byte that it indexes in the table at rbx.
+static bool look_up(X64Translation *x) {
+    Translation *t = x->t;
+    if (x->decoded->traits & (DECODED_SHORT_ADDRESS | DECODED_FS | DECODED_GS))
+        return false;
+    const DecodedOperand al = {X64_RAX, 1};
+    const IlRef entry = ab_binary_op(t, IL_ADD, IL_L, ab_variable(X64_RBX),
+                                     ab_x64_read_extended(x, al, IL_L, false));
+    ab_x64_write(x, al, ab_load(t, IL_W, entry, 1, false));
+    return true;
+}
+
 #define EACH_SIZE(name, op)                                                                        \
     case X64_IS(name##B): return translate(x, op, 1);                                              \
     case X64_IS(name##W): return translate(x, op, 2);                                              \
@@ -73,6 +85,7 @@ bool ab_x64_translate_string(X64Translation *x) {
         EACH_SIZE(LODS, LOADS);
         EACH_SIZE(CMPS, COMPARES);
         EACH_SIZE(SCAS, SCANS);
+    case X64_IS(XLAT): return look_up(x);
     default: return false;
     }
 }
