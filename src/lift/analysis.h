@@ -140,6 +140,10 @@ void ab_find_unread_spills(Body *body);
 // in use. `needs` has at least those of its effects.
 bool ab_passes_vectors(Body *body, const Needs *needs, uint32_t lane);
 
+// Whether a result's register is only zeroed, copied or masked whole, as for a scalar or a vector
+// alike. `upper` is its second lane.
+bool ab_may_return_vector(Body *body, uint32_t variable, uint32_t upper);
+
 // open_stack.c: notes how much the body's calls may pass to procedures whose stack inputs are open,
 // and after all bodies makes those large enough.
 void ab_note_passed_stack(Analysis *analysis, const Body *body);

@@ -34,14 +34,18 @@ typedef struct Sink {
     bool is_conventional; // only a value that is meaningful under the convention can be meant
 } Sink;
 
-// Whether a value only lingers in the sink's register, whole or under a part that was written,
-// where code that keeps the convention could not have meant it.
+// Whether a value only stays in the sink's register, whole or under a part that was written.
+static bool lingers(const Body *body, Sink sink, Inflow inflow) {
+    return body->values->variable_of[ab_value(body->values, inflow.value)->cell] == sink.variable &&
+           !(inflow.transfer.does_work && inflow.transfer.floor == 0);
+}
+
+// Whether it lingers where code that keeps the convention could not have meant it.
 static bool is_meaningless(const Linker *linker, Sink sink, Inflow inflow) {
     const Body *body = linker->body;
     const Roles *roles = body->roles;
     const Value *value = ab_value(body->values, inflow.value);
-    if (body->values->variable_of[value->cell] != sink.variable ||
-        (inflow.transfer.does_work && inflow.transfer.floor == 0))
+    if (!lingers(body, sink, inflow))
         return false;
     if (value->kind == VALUE_ENTRY)
         return ab_variables_have(&roles->is_result, sink.variable) &&
@@ -49,6 +53,14 @@ static bool is_meaningless(const Linker *linker, Sink sink, Inflow inflow) {
     return body->analysis->aim == AIM_SIGNATURES && sink.direction == INPUT
                ? ab_is_leftover(body, inflow.value)
                : ab_is_debris(body, inflow.value);
+}
+
+static Intent intent_of(const Body *body, Sink sink, Inflow inflow) {
+    if (body->analysis->aim == AIM_SIGNATURES || !lingers(body, sink, inflow))
+        return INTENT_MEANT;
+    if (ab_is_debris(body, inflow.value))
+        return INTENT_DEBRIS;
+    return sink.is_conventional && sink.direction == INPUT ? INTENT_OFFERS : INTENT_LINGERS;
 }
 
 static void connect(Linker *linker, Sink sink, const ValueId *cells) {
@@ -65,11 +77,15 @@ static void connect(Linker *linker, Sink sink, const ValueId *cells) {
         const PortId to = sink.is_conventional && is_meaningless(linker, sink, inflow)
                               ? 0
                               : port_of(linker, inflow.value);
-        if (to && sink.procedure == NO_PROCEDURE) {
-            ab_demand_port(ports, to, ab_transfer_demand(inflow.transfer, DEMAND_ALL));
-        } else if (to) {
+        if (!to)
+            continue;
+        const Link link = {to, .transfer = inflow.transfer,
+                           (uint8_t)intent_of(linker->body, sink, inflow)};
+        if (sink.procedure == NO_PROCEDURE) {
+            ab_demand_port(ports, to, ab_linked_demand(&link, DEMAND_ALL));
+        } else {
             from = from ? from : ab_port(ports, sink.procedure, sink.direction, sink.variable);
-            ab_link_ports(ports, from, to, inflow.transfer);
+            ab_link_ports(ports, from, link);
         }
     }
 }
@@ -180,8 +196,7 @@ static void demand_inflows(Linker *linker, ValueId first) {
 }
 
 // A caller that is seen may pass a value in a register that is saved. A compiler's blank one is
-// read only on some paths, or beside a part that is written. A local leaf is always taken at its
-// word.
+// read only on some paths, or beside a part that is written.
 static void remove_plain_reads(const Body *body, VariableSet *blank) {
     const Values *values = body->values;
     for (ValueId id = 1; id < values->all.count; id++) {
@@ -197,26 +212,20 @@ static void remove_plain_reads(const Body *body, VariableSet *blank) {
     }
 }
 
+// Where all callers are known, a procedure is taken at its word: what looks like a save may be the
+// spill of an argument.
 static VariableSet blank_variables(const Body *body) {
     const Analysis *analysis = body->analysis;
     const bool guesses = analysis->aim == AIM_SIGNATURES;
-    VariableSet blank = {0};
     const Procedure *procedure = &analysis->subject->procedures[body->procedure];
-    if (guesses || procedure->is_visible || procedure->callees.count > 0)
-        blank = ab_saved_by(body);
+    if (!guesses && !procedure->is_visible)
+        return (VariableSet){0};
+    VariableSet blank = ab_saved_by(body);
     if (!guesses && procedure->is_called)
         remove_plain_reads(body, &blank);
-    // Where all callers are known, what looks like a save may be the spill of an argument.
-    const Summary *summary = &analysis->summaries[body->procedure];
-    VariableSet carried = body->roles->passed;
-    if (guesses || procedure->is_visible) {
-        ab_variables_join(&blank, &summary->trusted);
-    } else {
-        ab_variables_join(&carried, &summary->trusted);
-        ab_variables_join(&carried, &summary->changes);
-    }
+    ab_variables_join(&blank, &analysis->summaries[body->procedure].trusted);
     for (size_t i = 0; i < AB_COUNT(blank.words); i++)
-        blank.words[i] &= ~carried.words[i];
+        blank.words[i] &= ~body->roles->passed.words[i];
     return blank;
 }
 
@@ -224,7 +233,8 @@ static VariableSet blank_variables(const Body *body) {
 
 // Callers that are not seen may use whatever the convention lets a procedure return. Each result
 // register is used only after the one before it.
-static void demand_results(Analysis *analysis, uint32_t index) {
+static void demand_results(Analysis *analysis, Body *body) {
+    const uint32_t index = body->procedure;
     const Procedure *procedure = &analysis->subject->procedures[index];
     const Summary *summary = &analysis->summaries[index];
     const Roles *roles = procedure->roles;
@@ -242,6 +252,9 @@ static void demand_results(Analysis *analysis, uint32_t index) {
                 !ab_variables_have(&roles->is_argument, variable))
                 break;
             ab_add_carrier(roles, &possible, variable);
+            const uint32_t upper = roles->variables[ab_global_of(roles, variable)->reg][1];
+            if (upper != NO_VARIABLE && ab_may_return_vector(body, variable, upper))
+                ab_variables_add(&possible, upper);
         }
     for (size_t i = 0; i < AB_COUNT(results.words); i++)
         results.words[i] |= possible.words[i] & summary->produces.words[i];
@@ -276,7 +289,7 @@ void ab_link_demands(Analysis *analysis, Body *body) {
     const Values *values = body->values;
     const bool guesses = analysis->aim == AIM_SIGNATURES;
     if (!guesses && analysis->subject->procedures[body->procedure].is_visible)
-        demand_results(analysis, body->procedure);
+        demand_results(analysis, body);
     if (ab_may_be_another(analysis, body->procedure))
         demand_arguments(analysis, body->procedure);
     Linker linker = {analysis, body, ab_needs_new(body->arena, body->roles, values, guesses),

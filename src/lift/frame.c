@@ -2,16 +2,7 @@
 // stores that only save a register. Offsets count from the stack pointer before the call.
 #include "lift/analysis.h"
 
-#include "binary/sorted.h"
-
-// Bytes of the stack that something other than a followed load may read.
-typedef struct Exposure {
-    ValueId base;
-    int32_t start;
-    int32_t end;
-} Exposure;
-
-typedef AB_ARRAY(Exposure) Exposures;
+#include "lift/exposures.h"
 
 typedef struct FrameReader {
     Body *body;
@@ -211,42 +202,13 @@ static void expose(FrameReader *r, Exposure exposure, bool spares_padding) {
         AB_PUSH(r->body->arena, &r->exposures[spares_padding], exposure);
 }
 
-static int compare_exposures(const void *left, const void *right) {
-    const Exposure *a = left, *b = right;
-    if (a->base != b->base)
-        return a->base < b->base ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
-}
-
-// Puts them in order, and makes each reach as far as any before it of the same base.
-static void order_exposures(Exposures *list) {
-    AB_SORT(*list, compare_exposures);
-    for (uint32_t i = 1; i < list->count; i++)
-        if (list->items[i].base == list->items[i - 1].base)
-            list->items[i].end = AB_MAX(list->items[i].end, list->items[i - 1].end);
-}
-
-static bool is_exposed(const Exposures *list, const StackAccess *store) {
-    const Exposure after = {store->base, store->offset + WORD_BYTES, 0};
-    uint32_t before = 0; // how many start below the store's end
-    for (uint32_t limit = list->count; before < limit;) {
-        const uint32_t middle = before + (limit - before) / 2;
-        if (compare_exposures(&list->items[middle], &after) < 0)
-            before = middle + 1;
-        else
-            limit = middle;
-    }
-    return before > 0 && list->items[before - 1].base == store->base &&
-           list->items[before - 1].end > store->offset;
-}
-
 static void unmark_exposed_saves(FrameReader *r) {
-    order_exposures(&r->exposures[false]);
-    order_exposures(&r->exposures[true]);
+    ab_order_exposures(&r->exposures[false]);
+    ab_order_exposures(&r->exposures[true]);
     for (uint32_t i = 0; i < r->entry_stores.count; i++) {
         const StackAccess *store = r->entry_stores.items[i];
-        if (is_exposed(&r->exposures[false], store) ||
-            (is_exposed(&r->exposures[true], store) &&
+        if (ab_is_exposed(&r->exposures[false], store) ||
+            (ab_is_exposed(&r->exposures[true], store) &&
              !is_padding(r, store, stored_variable(r, store))))
             r->body->frame.is_save[store->by] = false;
     }
@@ -334,6 +296,43 @@ static void ignore_blank_stores(const FrameReader *r) {
     }
 }
 
+// What a callee leaves outside the results may be meant, under a convention of its own, unless it
+// goes on to code that destroys all that it may.
+static bool holds_only_wreckage(const FrameReader *r, const StackAccess *push) {
+    const Values *values = r->values;
+    bool has_wreckage = false;
+    EACH_LEAF (id, &r->body->walk, ab_value(values, push->by)->operands[0], UINT32_MAX) {
+        if (!ab_is_debris(r->body, id))
+            return false;
+        const Site *site = &r->body->sites[ab_value(values, id)->at];
+        VariableSet changes = *site->changes;
+        if (ab_variables_join(&changes, &site->roles->clobbered))
+            return false;
+        has_wreckage = true;
+    }
+    return has_wreckage;
+}
+
+// Such a register is pushed to align the stack, if it is never loaded again.
+static void ignore_pushed_wreckage(const FrameReader *r) {
+    const Values *values = r->values;
+    Exposures loads = {0};
+    for (uint32_t i = 0; i < values->stack.count; i++) {
+        const StackAccess *load = &values->stack.items[i];
+        if (load->use == STACK_LOAD)
+            AB_PUSH(r->body->arena, &loads,
+                    (Exposure){load->base, load->offset, load->offset + load->size});
+    }
+    ab_order_exposures(&loads);
+    for (uint32_t i = 0; i < values->stack.count; i++) {
+        const StackAccess *store = &values->stack.items[i];
+        if (store->use == STACK_STORE && is_push(r, store) && !ab_is_exposed(&loads, store) &&
+            ab_value_instr(values, ab_value(values, store->by))->op == IL_STOREL &&
+            holds_only_wreckage(r, store))
+            r->body->frame.is_save[store->by] = true;
+    }
+}
+
 static bool calls_what_returns_twice(const Body *body) {
     for (uint32_t i = 0; i < body->values->crossings.count; i++) {
         const IlInstr *instr = body->values->crossings.items[i].instr;
@@ -377,6 +376,8 @@ void ab_read_frame(Body *body) {
         expose_arguments(&r);
     else
         ab_find_unread_spills(body);
+    if (!r.guesses)
+        ignore_pushed_wreckage(&r);
     if (values->loses_addresses)
         ab_find_save_area(body);
 }

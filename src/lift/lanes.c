@@ -3,6 +3,8 @@
 // only adds formals.
 #include "lift/analysis.h"
 
+enum { MAX_LANE_LEAVES = 16 };
+
 static bool is_upper_lane(const Body *body, IlRef ref) {
     return ab_il_is_global(ref) && ab_global_of(body->roles, ab_il_index(ref))->lane > 0;
 }
@@ -74,11 +76,10 @@ static bool is_filled_for_others(const Values *values, ValueId id) {
 
 static bool fills_vector(Body *body, const VariableList *queue, const ValueId *cells,
                          uint32_t lane) {
-    enum { MAX_LEAVES = 16 };
     for (uint32_t i = 0; i < queue->count; i++) {
         const Reg reg = ab_global_of(body->roles, queue->items[i])->reg;
         const ValueId id = ab_value_in(body->values, cells, body->roles->variables[reg][lane]);
-        EACH_LEAF (leaf, &body->walk, id, MAX_LEAVES)
+        EACH_LEAF (leaf, &body->walk, id, MAX_LANE_LEAVES)
             if (is_filled_for_others(body->values, leaf))
                 return true;
     }
@@ -103,12 +104,25 @@ static bool gives_vector(Body *body, const Site *site, uint32_t lane) {
            fills_vector(body, &queues[QUEUE_FLOAT], site->crossing->before, lane);
 }
 
+// A variadic function stores all that it may have been given, whole.
+static bool is_read_outside_save_area(const Body *body, const Value *lane) {
+    const Values *values = body->values;
+    for (ValueId id = 1; id < values->all.count; id++) {
+        const Value *value = ab_value(values, id);
+        for (uint32_t i = 0; i < AB_COUNT(value->operands) && value->kind == VALUE_COMPUTED; i++)
+            if (ab_value(values, value->operands[i]) == lane)
+                return true;
+    }
+    return false;
+}
+
 static bool takes_vector(const Body *body, const Value *value, uint32_t lane) {
     const uint32_t variable = body->values->variable_of[value->cell];
     if (variable == NO_VARIABLE || ab_global_of(body->roles, variable)->lane != lane)
         return false;
     if (value->kind == VALUE_ENTRY)
         return ab_variables_have(&body->roles->is_argument, variable) &&
+               (!body->frame.variadic || is_read_outside_save_area(body, value)) &&
                (lane == 1 || body->analysis->subject->procedures[body->procedure].is_visible);
     const Site *site = &body->sites[value->at];
     return !site->layout && (lane == 1 || !site->summary) &&
@@ -125,6 +139,54 @@ bool ab_passes_vectors(Body *body, const Needs *needs, uint32_t lane) {
         if (needs->of[id] && (value->kind == VALUE_ENTRY || value->kind == VALUE_RETURNED) &&
             takes_vector(body, value, lane))
             return true;
+    }
+    return false;
+}
+
+// ---- Results that may be either ----
+
+// Whether two lanes came in together, or one instruction made both without zeroing just the upper.
+static bool are_one_value(const Body *body, ValueId low_id, ValueId upper_id) {
+    const Values *values = body->values;
+    const Value *low = ab_value(values, ab_value(values, low_id)->same),
+                *upper = ab_value(values, ab_value(values, upper_id)->same);
+    IlConstant constant;
+    if (ab_value_constant(values, upper_id, &constant))
+        return ab_value_constant(values, low_id, &constant) && constant.bits == 0;
+    if (low->kind != upper->kind)
+        return false;
+    if (upper->kind == VALUE_RETURNED)
+        return low->at == upper->at && body->sites[upper->at].summary &&
+               ab_port_demand(&body->analysis->ports, body->sites[upper->at].callee, OUTPUT,
+                              values->variable_of[upper->cell]);
+    if (upper->kind == VALUE_COMPUTED)
+        return ab_value_instr(values, low)->origin == ab_value_instr(values, upper)->origin;
+    return upper->kind == VALUE_ENTRY || (upper->kind == VALUE_MERGED && low->at == upper->at);
+}
+
+// Its leaves that were assigned and that nothing reads, as far as there is room.
+static uint32_t unread_leaves(Body *body, ValueId id, ValueId leaves[MAX_LANE_LEAVES]) {
+    uint32_t count = 0;
+    EACH_LEAF (leaf, &body->walk, id, MAX_LANE_LEAVES) {
+        const Value *value = ab_value(body->values, leaf);
+        if (leaf && value->kind != VALUE_ENTRY && !value->is_read && count < MAX_LANE_LEAVES)
+            leaves[count++] = leaf;
+    }
+    return count;
+}
+
+bool ab_may_return_vector(Body *body, uint32_t variable, uint32_t upper) {
+    const Values *values = body->values;
+    for (uint32_t i = 0; i < values->crossings.count; i++) {
+        const ValueId *cells = values->crossings.items[i].after;
+        if (!cells)
+            continue;
+        ValueId lows[MAX_LANE_LEAVES], uppers[MAX_LANE_LEAVES];
+        const uint32_t low_count = unread_leaves(body, ab_value_in(values, cells, variable), lows);
+        const uint32_t upper_count = unread_leaves(body, ab_value_in(values, cells, upper), uppers);
+        for (uint32_t j = 0; j < low_count * upper_count; j++)
+            if (are_one_value(body, lows[j % low_count], uppers[j / low_count]))
+                return true;
     }
     return false;
 }

@@ -46,19 +46,21 @@ void ab_demand_port(Ports *ports, PortId port, Demand demand) {
         const Port *from = &ports->all.items[ports->waiting.items[--ports->waiting.count]];
         for (uint32_t i = from->first_link; i; i = ports->links.items[i].next) {
             const Link *link = &ports->links.items[i];
-            raise(ports, link->to, ab_transfer_demand(link->transfer, from->demand));
+            raise(ports, link->to, ab_linked_demand(link, from->demand));
         }
     }
 }
 
-void ab_link_ports(Ports *ports, PortId from, PortId to, Transfer transfer) {
+void ab_link_ports(Ports *ports, PortId from, Link link) {
     Port *port = &ports->all.items[from];
     const Link *last = &ports->links.items[port->first_link];
-    if (last->to == to && memcmp(&last->transfer, &transfer, sizeof transfer) == 0)
+    if (last->to == link.to && last->intent == link.intent &&
+        memcmp(&last->transfer, &link.transfer, sizeof link.transfer) == 0)
         return;
-    AB_PUSH(ports->arena, &ports->links, (Link){to, port->first_link, transfer});
+    link.next = port->first_link;
+    AB_PUSH(ports->arena, &ports->links, link);
     port->first_link = ports->links.count - 1;
-    ab_demand_port(ports, to, ab_transfer_demand(transfer, port->demand));
+    ab_demand_port(ports, link.to, ab_linked_demand(&link, port->demand));
 }
 
 static VariableSet variables_of(const Ports *ports, const PortId *lists, Demand least) {

@@ -17,11 +17,29 @@ typedef struct Port {
     uint32_t first_link; // or 0
 } Port;
 
+// A callee that is unknown or variadic is offered every argument register. That is no reason for an
+// earlier callee to give out what it happened to leave in one.
+typedef enum Intent {
+    INTENT_MEANT,   // the value is put in the register, so an offer of it is a use
+    INTENT_LINGERS, // it only stays there, and an offer stays one
+    INTENT_OFFERS,  // it stays there for a variadic callee, so any use is an offer
+    INTENT_DEBRIS,  // it stays there after a callee left it, so an offer ends here
+} Intent;
+
 typedef struct Link {
     PortId to;
     uint32_t next;
     Transfer transfer;
+    uint8_t intent; // an Intent
 } Link;
+
+// What a link makes of a demand.
+static inline Demand ab_linked_demand(const Link *link, Demand demand) {
+    const Demand passed = ab_transfer_demand(link->transfer, demand);
+    if (link->intent == INTENT_MEANT || (demand & DEMAND_ANY && link->intent != INTENT_OFFERS))
+        return passed;
+    return link->intent == INTENT_DEBRIS ? 0 : passed & DEMAND_WIDTH;
+}
 
 // A procedure's ports of each direction are shared out among a few lists, by their variables.
 enum { PORT_LISTS = 8 };
@@ -52,7 +70,7 @@ static inline Demand ab_port_demand(const Ports *ports, uint32_t procedure, Dire
 }
 
 void ab_demand_port(Ports *ports, PortId port, Demand demand);
-void ab_link_ports(Ports *ports, PortId from, PortId to, Transfer transfer);
+void ab_link_ports(Ports *ports, PortId from, Link link);
 
 // The variables of the procedure's ports, and of those that are in demand.
 VariableSet ab_port_variables(const Ports *ports, uint32_t procedure, Direction direction);

@@ -61,6 +61,7 @@ static inline void ab_add_carrier(const Roles *roles, VariableSet *set, uint32_t
 }
 
 // How much of a value is used: its low 0 (not known), 1, 2, 4 or 8 bytes, with flags. 0 is nothing.
+// A width without DEMAND_ANY is an offer (lift/ports.h).
 typedef uint8_t Demand;
 enum { DEMAND_WIDTH = 0xf, DEMAND_POINTER = 1 << 4, DEMAND_ANY = 1 << 5 };
 enum { DEMAND_ALL = DEMAND_ANY | WORD_BYTES };

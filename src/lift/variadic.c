@@ -133,17 +133,35 @@ static bool find_floats(Body *body) {
     return first < floats->count;
 }
 
-// With every integer register named, only the floating-point ones are stored.
-static bool stores_last_float(const Body *body) {
-    const Roles *roles = body->roles;
-    const VariableList *floats = &roles->arguments[QUEUE_FLOAT];
-    if (floats->count == 0 || roles->convention->model.va_list == VA_LIST_POINTER)
-        return false;
-    const uint32_t upper =
-        roles->variables[ab_global_of(roles, floats->items[floats->count - 1])->reg][1];
+static bool stores_whole(const Body *body, uint32_t variable) {
+    const uint32_t upper = body->roles->variables[ab_global_of(body->roles, variable)->reg][1];
     for (uint32_t i = 0; i < body->values->stack.count && upper != NO_VARIABLE; i++)
         if (stored_variable(body->values, &body->values->stack.items[i]) == upper)
             return true;
+    return false;
+}
+
+// The count's register is also pushed as padding.
+static bool tests_float_count(const Body *body) {
+    const Values *values = body->values;
+    for (ValueId id = 1; id < values->all.count && body->roles->float_count != NO_VARIABLE; id++) {
+        const Value *value = ab_value(values, id);
+        if (value->kind == VALUE_COMPUTED &&
+            ab_entry_variable(values, value->operands[0]) == body->roles->float_count)
+            return true;
+    }
+    return false;
+}
+
+// If it takes no unnamed integers from registers, only floating-point ones are stored: up to the
+// last, or as many as it reads if its caller counted any.
+static bool stores_only_floats(const Body *body) {
+    const VariableList *floats = &body->roles->arguments[QUEUE_FLOAT];
+    if (body->roles->convention->model.va_list == VA_LIST_POINTER)
+        return false;
+    for (uint32_t i = floats->count; i-- > 0;)
+        if (stores_whole(body, floats->items[i]))
+            return i + 1 == floats->count || tests_float_count(body);
     return false;
 }
 
@@ -152,7 +170,7 @@ void ab_find_save_area(Body *body) {
     if (!roles->convention->variadic.allowed || !keeps_address_of_arguments(body->values))
         return;
     SaveArea area = {body, body->values, &roles->arguments[QUEUE_INTEGER], {0}};
-    body->frame.variadic = find_integers(&area, &body->frame) || stores_last_float(body);
+    body->frame.variadic = find_integers(&area, &body->frame) || stores_only_floats(body);
     if (body->frame.variadic && body->analysis->aim == AIM_SIGNATURES)
         find_floats(body);
 }

@@ -32,7 +32,8 @@ static void fill_gaps(Analysis *analysis, uint32_t procedure, const VariableList
         const PortId port = above ? ab_port(ports, procedure, INPUT, registers->items[i])
                                   : ab_find_port(ports, procedure, INPUT, registers->items[i]);
         if (above)
-            ab_link_ports(ports, above, port, (Transfer){.cap = ONLY_PRESENCE, .is_flat = true});
+            ab_link_ports(ports, above,
+                          (Link){port, .transfer = {.cap = ONLY_PRESENCE, .is_flat = true}});
         above = port;
     }
 }

@@ -48,6 +48,29 @@ Ensures: main_result == 15bv32
 FALSE = (TRUE.replace("last_a - 3", "last_a + 3").replace("low_x[8:0]", "low_x[9:1]")
          .replace("+ count_by", "- count_by").replace("main_argc == 7", "main_argc == 7000"))
 
+ON_STACK = """summary "Everything on the stack"
+extends x86_64-sysv
+arguments anew
+  callee-pops arguments
+  pass any: stack
+results anew
+  pass any: stack
+"""
+
+STACKED = """export function l $triple(l %x) {
+@start
+    %y =l mul %x, 3
+    ret %y
+}
+export function w $main() {
+@start
+    %a =l call $triple(l 5)
+    %b =l call $triple(l %a)
+    %c =w sub %b, 10
+    ret %c
+}
+"""
+
 
 class Boogie(CommandTest):
     def compiled(self, target="x86_64", level="-O2"):
@@ -75,6 +98,16 @@ class Boogie(CommandTest):
                 binary = self.compiled(target, level)
                 self.assertEqual(self.verdict(TRUE, binary, *options), (6, 0))
                 self.assertEqual(self.verdict(FALSE, binary, *options), (2, 4))
+
+    @unittest.skipIf(SANITIZE, "the prover takes the time, and gives the same answers")
+    def test_results_on_the_stack_and_callees_that_pop(self):
+        convention = self.write("a.abi", ON_STACK)
+        binary = self.folder / "a.o"
+        abide("build", "-c", convention, "-o", binary, self.write("a.air", STACKED))
+        spec = "Subroutine: main\nEnsures: rax[32:0] == {}bv32"
+        for options in [], ["--no-parameter-form"]:
+            self.assertEqual(self.verdict(spec.format(35), binary, *options)[1], 0)
+            self.assertEqual(self.verdict(spec.format(5), binary, *options)[1], 1)
 
     def test_names_have_their_true_widths_in_either_form(self):
         spec = "\ufeffSubroutine: low\r\nEnsures: low_result == old(R0)[8:0] && low_x == x0_in\r\n"

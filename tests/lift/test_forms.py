@@ -59,6 +59,46 @@ class Forms(CommandTest):
         self.assertEqual(inputs(" jnz %rdi, @set, @end\n@set\n %rbx =l copy 1\n@end"), ["rdi"])
         self.assertEqual(inputs(" %rbx =l add %rbx, %rdi"), ["rdi", "rbx"])
 
+    def test_a_local_function_is_taken_at_its_word(self):
+        il = REGISTERS + (
+            "function $f() {\n@start\n %rsp =l sub %rsp, 8\n storel %rbx, %rsp\n"
+            " jnz %rdi, @set, @end\n@set\n call $rand()\n %rbx =l copy %rax\n"
+            "@end\n %rax =l copy %rbx\n %rbx =l load %rsp\n %rsp =l add %rsp, 8\n ret\n}\n"
+            "export function $g() {\n@start\n %old =l copy %rbx\n %rbx =l copy 7\n call $f()\n"
+            " %rbx =l copy %old\n ret\n}\n")
+        self.assertEqual(headings(self.lift(il))["f"], (["rdi", "rbx"], ["rax"]))
+
+    def test_a_variadic_function_gives_no_lanes_to_others(self):
+        text = """#include <stdarg.h>
+            double sum(int n, ...) {
+                va_list v; va_start(v, n); double s = 0;
+                while (n--) s += va_arg(v, double);
+                return s;
+            }
+            double scale(double x, int n) { return x * n; }"""
+        for target, inputs in ("x86_64", ["rdi", "xmm0"]), ("aarch64", ["x0", "v0"]):
+            found = headings(self.compiled(text, target, "-O2"))["scale"]
+            self.assertEqual(found[0], inputs)
+            self.assertNotIn(f"{inputs[1]}.1", found[1])
+
+    def test_what_is_left_in_a_register_is_no_output(self):
+        text = """void (*hook)(void);
+            __attribute__((noipa)) static void run(void) { hook(); hook(); }
+            __attribute__((noipa)) static void shift(int *p) { *p <<= p[1]; }
+            void both(int *p) { shift(p); run(); }"""
+        self.assertEqual(headings(self.compiled(text, "x86_64", "-O1"))["shift"], (["rdi"], []))
+
+    def test_a_register_that_is_pushed_as_padding_is_no_output(self):
+        il = REGISTERS + (
+            "function $f() {\n@start\n call $rand()\n ret\n}\n"
+            "export function $g() {\n@start\n call $f()\n address 16\n %rsp =l add %rsp, -8\n"
+            " storel %rcx, %rsp\n address 17\n call $rand(){}\n"
+            " %rsp =l add %rsp, 8\n ret\n}\n")
+        head, tail = il.split("{}")
+        lost = " storel %rsp, $where"
+        self.assertEqual(headings(self.lift(f"{head}\n{lost}{tail}"))["f"][1], [])
+        self.assertEqual(headings(self.lift(f"{head}\n %rax =l load %rsp{tail}"))["f"][1], ["rcx"])
+
     def test_strangers_get_their_prototype_or_the_convention(self):
         il = self.compiled("""int puts(const char *), other(int), printf(const char *, ...);
             int f(char *s) { return puts(s) + 1; }

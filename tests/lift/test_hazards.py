@@ -32,6 +32,19 @@ PROGRAMS = {
             V v = second((V){1, 2, 3, 4}, (V){5, 6, 7, 8});
             both(&v); put(0, v); put(0, constant()); put(0, untouched(v, (double[]){1, 2, 3}));
         }"""),
+    "vectors that look like scalars": ("""
+        APART V second(V a, V b) { return b; }
+        V none(V a) { return (V){0}; }
+        V either(int n, V a, V b) { return n ? a : b; }
+        V onward(V a, V b) { return second(b, a); }
+        V untouched(V a, int *p) { ++*p; return a; }""", """
+        V second(V, V), none(V), either(int, V, V), onward(V, V), untouched(V, int *);
+        void put(V v) { printf("%d %d\\n", v[0], v[3]); }
+        int main(int n, char **v) {
+            V a = {1, 2, 3, 4}, b = {5, 6, 7, 8};
+            put(second(a, b)); put(none(a)); put(either(0, a, b)); put(either(1, a, b));
+            put(onward(a, b)); put(untouched(a, &n));
+        }"""),
     "vectors among variable arguments": ("""#include <stdarg.h>
         int last(V named, ...) {
             va_list v; va_start(v, named); V more = va_arg(v, V); return named[3] * 10 + more[3];
@@ -117,7 +130,11 @@ PROGRAMS = {
         APART long ours(Aligned s) { return misfit(&s) + s.a[2]; }
         APART long both(int n) { Aligned s = {{1, 2, n}}; return ours(s) * 1000 + theirs(s); }
         """, ALIGNED + """long ours(Aligned), both(int);
+        #ifdef __aarch64__ // where gcc does not align its copy
+        APART long misfit(void *p) { return 0; }
+        #else
         APART long misfit(void *p) { return (long)p % 128; }
+        #endif
         long theirs(Aligned s) { return misfit(&s) + s.a[2]; }
         APART void deeper(int n) {
             volatile char pad[16 * n]; pad[0] = 0;
