@@ -296,8 +296,8 @@ static void ignore_blank_stores(const FrameReader *r) {
     }
 }
 
-// What a callee leaves outside the results may be meant, under a convention of its own, unless it
-// goes on to code that destroys all that it may.
+// What a callee leaves outside the results may be meant, under a convention of its own, unless
+// others can call it and it goes on to code that destroys all that it may.
 static bool holds_only_wreckage(const FrameReader *r, const StackAccess *push) {
     const Values *values = r->values;
     bool has_wreckage = false;
@@ -306,20 +306,21 @@ static bool holds_only_wreckage(const FrameReader *r, const StackAccess *push) {
             return false;
         const Site *site = &r->body->sites[ab_value(values, id)->at];
         VariableSet changes = *site->changes;
-        if (ab_variables_join(&changes, &site->roles->clobbered))
+        if (ab_variables_join(&changes, &site->roles->clobbered) ||
+            (site->summary && !r->body->analysis->subject->procedures[site->callee].is_visible))
             return false;
         has_wreckage = true;
     }
     return has_wreckage;
 }
 
-// Such a register is pushed to align the stack, if it is never loaded again.
+// Such a register is pushed to align the stack, unless what is loaded from there is read.
 static void ignore_pushed_wreckage(const FrameReader *r) {
     const Values *values = r->values;
     Exposures loads = {0};
     for (uint32_t i = 0; i < values->stack.count; i++) {
         const StackAccess *load = &values->stack.items[i];
-        if (load->use == STACK_LOAD)
+        if (load->use == STACK_LOAD && ab_value(values, load->by)->is_read)
             AB_PUSH(r->body->arena, &loads,
                     (Exposure){load->base, load->offset, load->offset + load->size});
     }

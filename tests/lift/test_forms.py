@@ -90,14 +90,15 @@ class Forms(CommandTest):
 
     def test_a_register_that_is_pushed_as_padding_is_no_output(self):
         il = REGISTERS + (
-            "function $f() {\n@start\n call $rand()\n ret\n}\n"
+            "export function $f() {\n@start\n call $rand()\n ret\n}\n"
             "export function $g() {\n@start\n call $f()\n address 16\n %rsp =l add %rsp, -8\n"
             " storel %rcx, %rsp\n address 17\n call $rand(){}\n"
             " %rsp =l add %rsp, 8\n ret\n}\n")
         head, tail = il.split("{}")
         lost = " storel %rsp, $where"
-        self.assertEqual(headings(self.lift(f"{head}\n{lost}{tail}"))["f"][1], [])
-        self.assertEqual(headings(self.lift(f"{head}\n %rax =l load %rsp{tail}"))["f"][1], ["rcx"])
+        read = " %rax =l load %rsp\n storel %rax, $where"
+        self.assertNotIn("rcx", headings(self.lift(f"{head}\n{lost}{tail}"))["f"][1])
+        self.assertIn("rcx", headings(self.lift(f"{head}\n{read}{tail}"))["f"][1])
 
     def test_strangers_get_their_prototype_or_the_convention(self):
         il = self.compiled("""int puts(const char *), other(int), printf(const char *, ...);
