@@ -72,10 +72,27 @@ static bool is_lifted(const IlFunction *function) {
     return false;
 }
 
-static void widen_signature(IlFunction *function, Gain *gain) {
+static bool names_lane(const IlFormal *formals, uint32_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        if (memchr(formals[i].name.start, '.', formals[i].name.length))
+            return true;
+    return false;
+}
+
+static bool passes_vectors(const IlFunction *function) {
+    for (uint32_t i = 0; i <= function->calls.count; i++) {
+        const IlSignature *signature = i ? &function->calls.items[i - 1] : &function->signature;
+        if (ab_il_names_places(signature) &&
+            (names_lane(signature->params, signature->param_count) ||
+             names_lane(signature->results, signature->result_count)))
+            return true;
+    }
+    return false;
+}
+
+static void widen_signature(IlFunction *function, Gain *gain, bool with_lanes) {
     const Convention *mark = function->signature.convention;
     const Convention *convention = mark ? mark : function->module->convention;
-    const bool has_lanes = ab_target_of(convention)->move_stand_in != NULL;
     for (Queue queue = QUEUE_INTEGER; queue <= QUEUE_FLOAT; queue++) {
         const PlaceList *results = &convention->results.queues[queue];
         for (uint32_t i = 0; i < results->count; i++) {
@@ -84,7 +101,7 @@ static void widen_signature(IlFunction *function, Gain *gain) {
                 continue;
             const char *name = convention->architecture->registers[reg].name;
             keep_place(function, gain, name);
-            if (has_lanes && queue == QUEUE_FLOAT)
+            if (with_lanes && queue == QUEUE_FLOAT)
                 keep_place(function, gain, ab_format(function->arena, "%s.1", name));
         }
     }
@@ -201,10 +218,16 @@ void ab_keep_untouched_results(IlModule *module) {
     const Functions chosen = choose_functions(module, gains);
     if (chosen.count == 0)
         return;
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        gains[module->functions.items[i]->symbol].old = module->functions.items[i]->signature;
+    // Another convention may lack the spare registers in which upper lanes wait.
+    bool with_lanes = ab_is_platforms(module->convention) && module->marks.count == 0 &&
+                      ab_target_of(module->convention)->move_stand_in;
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const IlFunction *function = module->functions.items[i];
+        gains[function->symbol].old = function->signature;
+        with_lanes |= passes_vectors(function);
+    }
     for (uint32_t i = 0; i < chosen.count; i++)
-        widen_signature(chosen.items[i], &gains[chosen.items[i]->symbol]);
+        widen_signature(chosen.items[i], &gains[chosen.items[i]->symbol], with_lanes);
     for (uint32_t i = 0; i < module->functions.count; i++)
         rebind(module->functions.items[i], gains);
 }

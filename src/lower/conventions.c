@@ -65,6 +65,14 @@ static const Convention *variadic_convention(const Lowering *lowering) {
     return module->convention->variadic.allowed ? module->convention : lowering->platform;
 }
 
+// Its callers may each pass another amount, so that stays on the stack.
+static bool has_open_stack(const IlFunction *function) {
+    for (uint32_t i = 0; i < function->signature.param_count; i++)
+        if (ab_il_is_open_stack(&function->signature.params[i]))
+            return true;
+    return false;
+}
+
 static void plan_function(Lowering *lowering, IlFunction *function) {
     const IlSymbol symbol = *ab_il_symbol_at(lowering->module, function->symbol);
     const Convention *chosen = lowering->module->convention;
@@ -82,7 +90,8 @@ static void plan_function(Lowering *lowering, IlFunction *function) {
         plan.convention = chosen;
         plan.is_private =
             chosen->private_locals && !symbol.linkage.is_exported && !symbol.linkage.is_weak;
-        plan.use = plan.is_private ? PASSAGE_PRIVATE : PASSAGE_DEFINITION;
+        plan.use =
+            plan.is_private && !has_open_stack(function) ? PASSAGE_PRIVATE : PASSAGE_DEFINITION;
     } else if (symbol.linkage.is_exported && chosen != lowering->platform &&
                chosen->return_kind != RETURN_NONE) {
         plan.convention = function->signature.convention = chosen;
