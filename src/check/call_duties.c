@@ -59,8 +59,12 @@ uint32_t ab_judge_home(Walk *walk, const Call *call) {
     if (!home || (!call->summary && !(call->subject && call->subject->has_own_convention) &&
                   is_ready_for_foreign_callee(walk)))
         return 0;
-    const int32_t room = -walk->contract->pushed - stack.offset;
-    if (stack.kind != FACT_STACK || !walk->contract->pushed || room >= (int32_t)home)
+    // Rounding the stack pointer down may make no room at all.
+    const bool is_rounded = stack.kind == FACT_LOWERED && stack.source == walk->rounded_base;
+    const int32_t room =
+        -walk->contract->pushed - stack.offset - (is_rounded ? walk->rounded_rise : 0);
+    if ((stack.kind != FACT_STACK && !is_rounded) || !walk->contract->pushed ||
+        room >= (int32_t)home)
         return home;
     ab_breach(walk, CHECK_STACK_ALIGNMENT, NO_VARIABLE,
               "%s is called with %d bytes where its home area of %u should be",
@@ -105,8 +109,14 @@ static void judge_argument(Walk *walk, const Call *call, const abide_value *valu
         const uint32_t variable = piece->where == ABIDE_IN_REGISTER && !piece->is_copy
                                       ? ab_contract_variable(call->contract, piece->reg)
                                       : NO_VARIABLE;
-        if (!ab_has_cell(walk, variable))
+        if (variable == NO_VARIABLE)
             continue;
+        if (!ab_has_cell(walk, variable)) {
+            VariableSet needed = {0};
+            ab_variables_add(&needed, variable);
+            ab_walk_follows(walk, &needed);
+            continue;
+        }
         const Fact fact = *ab_cell(walk, variable);
         ab_use(walk, fact, ab_low_bytes(fact.why == JUNK_UPPER_BITS ? piece->size : 1));
     }

@@ -213,6 +213,11 @@ __attribute__((noinline)) static void compute(Walk *walk, const IlInstr *instr) 
     if (tested != IL_NONE && ab_fact_of(walk, tested).origin)
         ab_cell(walk, ab_il_index(tested))->flags &=
             FACT_IS_MIXED | FACT_IS_FETCHED | FACT_IS_CHOSEN;
+    if (instr->op == IL_AND && operands[0].kind == FACT_STACK && result.kind == FACT_LOWERED) {
+        const uint8_t known = AB_MIN(result.zeros, walk->contract->stack_zeros);
+        walk->rounded_base = result.source;
+        walk->rounded_rise = (operands[0].offset & -(1 << known)) - result.offset;
+    }
     walk->has_realigned |= (instr->op == IL_AND || instr->op == IL_SHL) &&
                            instr->to == ab_il_global_ref(walk->contract->stack_pointer) &&
                            result.zeros >= walk->contract->stack_zeros;

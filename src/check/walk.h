@@ -68,7 +68,11 @@ typedef struct Walk {
     bool puts_return_away;
     bool has_drifting_loop; // each turn moves the stack pointer
     bool has_realigned;     // the stack pointer, so that its alignment owes nothing to the caller
-    int32_t deepest;        // the lowest offset that the stack pointer has had
+    // The latest base that came of rounding down the stack pointer, and the most by which an
+    // address from it can exceed its offset.
+    uint32_t rounded_base;
+    int32_t rounded_rise;
+    int32_t deepest; // the lowest offset that the stack pointer has had
 
     // The visit in progress.
     State state;

@@ -6,6 +6,7 @@ from check.checking import CheckTest, findings
 from support.command import run
 
 CALL = "push rbx; {}; pop rbx; ret"
+REALIGNED = "push rbp; mov rbp, rsp; {}; call outside; leave; ret"
 
 # The body of a function, and what is found in it.
 X86_64 = [
@@ -106,6 +107,8 @@ X86_64 = [
     ("test edi, edi; jz 1f; mov r11, rsi; 1: mov eax, [r11]; ret", ["undefined-read r11"]),
     ("test edi, edi; jz 1f; mov r11, rsi; 1: test edi, edi; jz 2f; mov eax, [r11]; 2: ret", []),
     ('test edi, edi; jz 1f; mov r11, rsi; 1: mov eax, [r11]; ret; .ident "a compiler"', []),
+    (CALL.format("call strlen; call puts"), ["undefined-read rdi"]),
+    (CALL.format("call puts"), []),
     (CALL.format("mov edx, 5; call strlen; add rax, rdx"), ["undefined-read rdx"]),
     (CALL.format("movaps xmm1, xmm0; call sin; addsd xmm0, xmm1"), ["undefined-read xmm1"]),
     (CALL.format("mov r8, rdi; call outside; mov edi, eax; mov rsi, r8; call outside"),
@@ -311,6 +314,11 @@ class Rules(CheckTest):
             ("mov [rsp-8], rcx; ret", ["below-stack"]),
             ("sub rsp, 40; mov [rsp+8], rcx; call outside; mov rax, [rsp+8]; add rsp, 40; ret",
              ["stack-alignment"]),
+            (REALIGNED.format("and rsp, -16"), ["stack-alignment"]),
+            (REALIGNED.format("sub rsp, 16; and rsp, -64"), ["stack-alignment"]),
+            (REALIGNED.format("and rsp, -16; sub rsp, 32"), []),
+            (REALIGNED.format("sub rsp, 32; and rsp, -64"), []),
+            (REALIGNED.format("and rsp, -32; shl rcx, 5; sub rsp, rcx"), []),
         ], "sysv", "-c", "x86_64-windows")
 
     def test_late_unwind_data_for_an_argument_is_a_warning(self):
