@@ -315,8 +315,13 @@ static void read_entries(Loader *loader) {
     const bool is_interpreted = find_segment(binary, PT_INTERP) != NULL;
     if (is_interpreted && !has_name)
         binary->kind = BINARY_EXECUTABLE;
-    if (binary->kind == BINARY_EXECUTABLE || is_interpreted)
-        binary->process_entry = ab_address_of(binary, binary->elf->header->e_entry);
+    // A library can have a real entry, as the dynamic loader has. To one that has none, older
+    // linkers give the start of its code.
+    const Address start = ab_address_of(binary, binary->elf->header->e_entry);
+    const BinarySection *section = ab_section_at(binary, start);
+    if (binary->kind == BINARY_EXECUTABLE || is_interpreted ||
+        (binary->elf->section_count > 1 && section && start != section->address))
+        binary->process_entry = start;
 }
 
 void ab_load_elf(Loader *loader) {

@@ -321,6 +321,13 @@ class Rules(CheckTest):
             (REALIGNED.format("and rsp, -32; shl rcx, 5; sub rsp, rcx"), []),
         ], "sysv", "-c", "x86_64-windows")
 
+    def test_a_library_may_be_where_a_process_starts(self):
+        code = self.function("ret; .globl start; .type start, @function; start: call outside; hlt")
+        library = self.folder / "loader.so"
+        for entry, expected in ("start", []), ("f", ["stack-alignment"]):
+            run("x86_64-linux-gnu-ld", "-shared", "-e", entry, "-o", library, code)
+            self.assertEqual(findings(self.report(library)), expected)
+
     def test_late_unwind_data_for_an_argument_is_a_warning(self):
         body = (".cfi_startproc; push rax; .cfi_def_cfa_offset 16; push rdi; {};"
                 ".cfi_def_cfa_offset 24; add rsp, 16; .cfi_def_cfa_offset 8; ret; .cfi_endproc")
