@@ -323,6 +323,20 @@ static void print_instr(Output *output, const Instr *instr) {
     printer->is_open = !ab_il_is(instr->op, IL_ENDS);
 }
 
+static void print_stand_in(Output *output, const Port *port, bool arrives) {
+    Printer *printer = printer_of(output->sink);
+    const Architecture *architecture = printer->emitter.architecture;
+    const char *name = architecture->thread_pointer;
+    if (port->stands_for == STANDS_FOR_UPPER_LANE)
+        name =
+            ab_format(printer->module->arena, "%s.1", architecture->registers[port->vector].name);
+    const IlRef place = ab_il_global(printer->module, ab_text(name), IL_L);
+    if (arrives)
+        set(printer, port->reg, IL_COPY, place, IL_NONE);
+    else if (port->stands_for == STANDS_FOR_UPPER_LANE)
+        ab_il_assign(&printer->b, place, IL_COPY, IL_L, global_of(printer, port->reg), IL_NONE);
+}
+
 // ---- The module ----
 
 static bool takes_number(IlOp op, IlClass class_of, int64_t number) {
@@ -361,6 +375,7 @@ Text ab_compile_to_registers(Arena *arena, const IlModule *module) {
         .branch = print_branch,
         .compare_limit = print_limit_test,
         .jump_if_exhausted = print_exhausted_jump,
+        .move_stand_in = real->move_stand_in ? print_stand_in : NULL,
         .bind = print_label,
     };
     printer->lowering = (Lowering){.arena = arena, .target = &printer->target};

@@ -5,7 +5,7 @@ Each is tried with a few compilers and levels; LIFT_ALL=1 tries them all.
 
 import unittest
 
-from support.command import CommandTest
+from support.command import CommandTest, abide
 from trip import BUILDS, Refused, Trip, some_builds
 
 PRELUDE = """#include <stdio.h>
@@ -247,6 +247,17 @@ class Hazards(CommandTest):
                     trip, binary = self.compiled(target, compiler, text, level)
                     others = [self.compiled(target, "gcc", other, name="b.c")[1] for other in rest]
                     self.check(trip, binary, trip.output_of(binary, *others), *others)
+
+    def test_lifted_code_can_be_compiled_to_register_form(self):
+        for target in "x86_64", "aarch64":
+            for name in "vectors that look like scalars", "several names for a function":
+                trip, binary = self.compiled(target, "gcc", PROGRAMS[name][0], "-O2")
+                other = self.compiled(target, "gcc", PROGRAMS[name][1], name="b.c")[1]
+                lowered = self.folder / "lowered.air"
+                abide("build", *trip.options, "--emit", "registers", "-o", lowered,
+                      trip.lifted("parameters", "parameters", binary))
+                self.assertEqual(trip.output_of(trip.built(lowered), other),
+                                 trip.output_of(binary, other))
 
     def test_tail_calls_take_no_stack(self):
         for level, target, compiler in BUILDS[9:12]:
