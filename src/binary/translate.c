@@ -208,6 +208,18 @@ IlConstant ab_constant_for(Translator *translator, Address address) {
                                 : data_constant(translator, section, address);
 }
 
+bool ab_is_only_a_number(Translator *translator, Address address) {
+    const Binary *binary = translator->program->binary;
+    if (!binary->is_fixed || translator->image_symbol)
+        return false;
+    const BinarySection *section =
+        ab_symbol_section(translator, ab_constant_for(translator, address).symbol);
+    if (!section || !ab_section_is_code(section) || ab_symbol_at(binary, address))
+        return false;
+    const BinarySymbol *before = ab_symbol_before(binary, address);
+    return !before || before->kind == BINARY_FUNCTION || address - before->address >= before->size;
+}
+
 IlRef ab_thread_offset(Translation *t, uint32_t thread_pointer, Address address) {
     if (t->translator->image_symbol)
         return ab_unknown_value(t, IL_L, "relocation");

@@ -78,7 +78,12 @@ uint32_t ab_routine_symbol(const Translator *translator, uint32_t routine);
 // plus an offset or, if it is a target of a jump table, as a plain number.
 IlConstant ab_constant_for(Translator *translator, Address address);
 
-// The inverse. NO_ADDRESS for a number, or for a symbol that the translator did not make.
+// Whether a word that equals this address does so by chance. In a file that cannot be moved nothing
+// marks addresses, but none leads into the midst of code, where nothing has a name.
+bool ab_is_only_a_number(Translator *translator, Address address);
+
+// The inverse of ab_constant_for. NO_ADDRESS for a number, or for a symbol that the translator did
+// not make.
 Address ab_constant_address(const Translator *translator, IlConstant constant);
 
 // The symbol that stands for the whole of a section.

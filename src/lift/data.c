@@ -163,7 +163,8 @@ static void add_contents(const DataWriter *w, IlData *data, const BinarySection 
     BinaryRelocation field;
     Address at = start;
     while (!ab_section_is_code(section) && next_pointer(w, section, &at, &field) && at <= end) {
-        if (field.kind != FIELD_ABSOLUTE || !ab_section_near(w->binary, field.target))
+        if (field.kind != FIELD_ABSOLUTE || !ab_section_near(w->binary, field.target) ||
+            ab_is_only_a_number(w->translator, field.target))
             continue;
         const IlConstant target = ab_constant_for(w->translator, field.target);
         const char *number = ab_duplicate(w->module->arena, &target.bits, sizeof target.bits);

@@ -5,7 +5,7 @@ Each is tried with a few compilers and levels; LIFT_ALL=1 tries them all.
 
 import unittest
 
-from support.command import CommandTest, abide
+from support.command import CommandTest, abide, abide_json
 from trip import BUILDS, Refused, Trip, some_builds
 
 PRELUDE = """#include <stdio.h>
@@ -284,6 +284,18 @@ class Hazards(CommandTest):
             options = ["-O2", "-DEND=", "-fpie" if kind == "-pie" else "-fno-pie"]
             trip, binary = self.compiled("x86_64", compiler, EDGES, *options)
             self.check(trip, self.linked(trip, binary, kind), "36 4 5 5")
+
+    def test_numbers_that_point_into_code(self):
+        text = """long words[] = {NUMBER, NUMBER + 1};
+            APART int wide(int x) { return x ^ 0x12345678; }
+            int main(int n, char **v) { printf("%x %lx %d", NUMBER, words[n], wide(n)); }"""
+
+        def linked_with(number):
+            trip, binary = self.compiled("x86_64", "gcc", text, "-fno-pie", f"-DNUMBER={number}")
+            return trip, self.linked(trip, binary, "-no-pie")
+        found = abide_json("lift", "--json", "--function", "wide", linked_with(0x12345)[1])
+        number = found["functions"][0]["address"] + 2
+        self.check(*linked_with(number), f"{number:x} {number + 1:x} {0x12345679}")
 
     def test_an_array_that_ends_at_an_import(self):
         trip, binary = self.compiled("x86_64", "gcc", EDGES, "-O2", "-DEND=fflush(stdout)",

@@ -174,6 +174,13 @@ class Signatures(CommandTest):
         self.assertIn("is for x86_64",
                       abide("lift", "-c", "aarch64-aapcs", self.folder / "a.o", status=1).stderr)
 
+    def test_a_save_area_of_one_float(self):
+        source = self.write("a.c", """#include <stdarg.h>
+            double first(int n, ...) { va_list v; va_start(v, n); return va_arg(v, double); }""")
+        binary = Trip(self.folder, "x86_64").compile(source, "gcc", "-O2")
+        found = abide_json("lift", "--json", binary)["functions"]
+        self.assertTrue(found[0]["variadic"])
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -34,6 +34,15 @@ static IlRef field_value(Translation *t, FieldMeaning meaning, int32_t field) {
                                     : ab_number(t, (uint64_t)field);
 }
 
+// One of the routine's own instructions may be the label of a computed goto.
+static IlRef immediate_value(Translation *t, const Decoded *decoded) {
+    const Address address = (Address)decoded->immediate;
+    if (decoded->immediate_meaning == MEANS_ADDRESS &&
+        ab_is_only_a_number(t->translator, address) && !ab_instruction_at(t->routine, address))
+        return ab_number(t, ab_link_address(t->binary, address));
+    return field_value(t, decoded->immediate_meaning, decoded->immediate);
+}
+
 static IlRef sum_of(Translation *t, IlRef x, IlRef y) {
     if (x == IL_NONE)
         return y;
@@ -74,7 +83,7 @@ IlRef ab_x64_read(X64Translation *x, DecodedOperand operand) {
         return ab_bytes_of(t, ab_variable(operand.what - X64_HIGH_BYTE), 1);
     if (decoded->immediate_meaning == MEANS_LOW_HALF)
         return ab_number(t, (uint64_t)decoded->displacement << 32 | (uint32_t)decoded->immediate);
-    return field_value(t, decoded->immediate_meaning, decoded->immediate);
+    return immediate_value(t, decoded);
 }
 
 IlRef ab_x64_read_extended(X64Translation *x, DecodedOperand operand, IlClass class_of,
