@@ -4,6 +4,7 @@
 
 #include "simulate/simulator.h"
 
+#include <errno.h>
 #include <stdio_ext.h>
 #include <time.h>
 
@@ -85,9 +86,11 @@ static void fuzz_program(const Trial *trial, const char *convention, const char 
     size_t traced = 0;
     simulation->trace =
         closed_later(fopencookie(&traced, "w", (cookie_io_functions_t){.write = count_trace}));
+    errno = 0;
     attempt(simulate, trial, &run);
     simulation->trace = NULL;
-    if (traced <= MOST_TRACE_BYTES)
+    // One that was refused a mapping might not end if it got one.
+    if (traced <= MOST_TRACE_BYTES && errno != ENOMEM)
         attempt(simulate, trial, &run);
 }
 
