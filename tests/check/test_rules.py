@@ -324,7 +324,7 @@ class Rules(CheckTest):
     def test_a_library_may_be_where_a_process_starts(self):
         code = self.function("ret; .globl start; .type start, @function; start: call outside; hlt")
         library = self.folder / "loader.so"
-        for entry, expected in ("start", []), ("f", ["stack-alignment"]):
+        for entry, expected in ("start", []), ("f", ["stack-alignment rsp"]):
             run("x86_64-linux-gnu-ld", "-shared", "-e", entry, "-o", library, code)
             self.assertEqual(findings(self.report(library)), expected)
 
