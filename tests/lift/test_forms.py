@@ -127,6 +127,19 @@ class Forms(CommandTest):
             }"""
         self.assertEqual(headings(self.lift(il))["f"], (["stack"], ["rax"]))
 
+    def test_mistakes_with_aliases_and_frames(self):
+        function = "function $f({}) {{\n@start\n {}\n ret\n}}\n"
+        plain = function.format("", "")
+        for il, message in [
+            ("alias $g = $f\n" + plain, "must follow the definition of its function"),
+            (plain + "alias $f = $f", "$f is already defined"),
+            (plain + "thread alias $g = $f", "can only be exported or weak"),
+            (function.format("l %n", "%p =l adjoin %n"), "number"),
+            (function.format("l %n, ...", "%p =l adjoin 16"), "without '...'"),
+        ]:
+            done = abide("build", "-o", self.folder / "a.o", "-", input=il, status=1)
+            self.assertIn(message, done.stderr)
+
     def test_function_limits_the_output(self):
         il = self.compiled('char *f(void) { return "text"; } int g(void) { return 1; }',
                            "x86_64", "-O2", "--function", "f")

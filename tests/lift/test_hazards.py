@@ -293,7 +293,7 @@ class Hazards(CommandTest):
         def linked_with(number):
             trip, binary = self.compiled("x86_64", "gcc", text, "-fno-pie", f"-DNUMBER={number}")
             return trip, self.linked(trip, binary, "-no-pie")
-        found = abide_json("lift", "--json", "--function", "wide", linked_with(0x12345)[1])
+        found = abide_json("lift", "--function", "wide", linked_with(0x12345)[1])
         number = found["functions"][0]["address"] + 2
         self.check(*linked_with(number), f"{number:x} {number + 1:x} {0x12345679}")
 

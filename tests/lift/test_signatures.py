@@ -178,7 +178,7 @@ class Signatures(CommandTest):
         source = self.write("a.c", """#include <stdarg.h>
             double first(int n, ...) { va_list v; va_start(v, n); return va_arg(v, double); }""")
         binary = Trip(self.folder, "x86_64").compile(source, "gcc", "-O2")
-        found = abide_json("lift", "--json", binary)["functions"]
+        found = abide_json("lift", binary)["functions"]
         self.assertTrue(found[0]["variadic"])
 
 
