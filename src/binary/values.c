@@ -335,7 +335,7 @@ static void give_out_cells(Tracker *t) {
     ab_variables_join(&followed, t->tracking->followed);
     AB_ARRAY(uint16_t) variables = {0};
     AB_RESERVE(t->arena, &variables, 64);
-    EACH_VARIABLE(variable, &followed) {
+    EACH_VARIABLE (variable, &followed) {
         values->cell_of[variable] = (uint16_t)variables.count;
         t->index_of[ab_il_global_ref(variable)] = variables.count;
         AB_PUSH(t->arena, &variables, (uint16_t)variable);

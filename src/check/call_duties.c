@@ -28,9 +28,9 @@ void ab_note_saves(const Walk *walk, const Call *call) {
     const VariableSet *vectors = &walk->contract->preserved_vectors;
     VariableSet saved = saved_variables(walk), idle = {0};
     if (!ab_variables_join(&saved, vectors))
-        EACH_VARIABLE(variable, vectors)
-    if (ab_fact_is_entry(*ab_cell(walk, variable), variable))
-        ab_variables_add(&idle, variable);
+        EACH_VARIABLE (variable, vectors)
+            if (ab_fact_is_entry(*ab_cell(walk, variable), variable))
+                ab_variables_add(&idle, variable);
     ab_add_caller(&call->subject->saves, &idle);
 }
 
@@ -124,13 +124,13 @@ static void judge_argument(Walk *walk, const Call *call, const abide_value *valu
 
 void ab_judge_lent_registers(Walk *walk, const Call *call) {
     const Contract *contract = walk->contract;
-    EACH_VARIABLE(variable, &contract->lent)
-    if (ab_variables_have(&call->contract->lent, variable) && ab_has_cell(walk, variable) &&
-        !ab_fact_is_entry(*ab_cell(walk, variable), variable))
-        ab_breach(walk, CHECK_RESERVED_REGISTER, variable,
-                  "%s has another value at this call, but %s", ab_variable_name(contract, variable),
-                  ab_why_it_stays(contract, variable))
-            ->cause = ab_cell(walk, variable)->origin;
+    EACH_VARIABLE (variable, &contract->lent)
+        if (ab_variables_have(&call->contract->lent, variable) && ab_has_cell(walk, variable) &&
+            !ab_fact_is_entry(*ab_cell(walk, variable), variable))
+            ab_breach(walk, CHECK_RESERVED_REGISTER, variable,
+                      "%s has another value at this call, but %s",
+                      ab_variable_name(contract, variable), ab_why_it_stays(contract, variable))
+                ->cause = ab_cell(walk, variable)->origin;
 }
 
 // Without a prototype, only junk that was moved into an argument's register was meant as one.

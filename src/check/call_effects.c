@@ -80,7 +80,7 @@ void ab_clobber(Walk *walk, const Call *call, bool may_not_return) {
     const VariableSet changed = changed_variables(walk, call);
     walk->summary.is_rough |=
         call->summary ? call->summary->is_rough : call->routine && !call->routine->is_external;
-    EACH_VARIABLE(variable, &changed) {
+    EACH_VARIABLE (variable, &changed) {
         Fact *fact = ab_cell(walk, variable);
         // A function that counts on the platform's register is for a platform that keeps it.
         if (variable && variable == call->contract->decoder->platform_variable &&

@@ -115,9 +115,9 @@ const Contract *ab_contract_new(Arena *arena, const Convention *convention,
         sort_variable(contract, platform, variable);
     ab_variables_join(&contract->preserved, &contract->lent);
     // Code that must preserve upper lanes cannot clear them.
-    EACH_VARIABLE(variable, &contract->preserved)
-    if (contract->variables[variable].lane >= 2)
-        contract->avx_state = NO_VARIABLE;
+    EACH_VARIABLE (variable, &contract->preserved)
+        if (contract->variables[variable].lane >= 2)
+            contract->avx_state = NO_VARIABLE;
     contract->stack_pointer = contract->variable_of[architecture->stack_pointer];
     contract->link = convention->return_kind == RETURN_IN_REGISTER
                          ? contract->variable_of[convention->return_register]

@@ -56,9 +56,9 @@ void ab_enter(Walk *walk, const Routine *routine) {
     const Contract *contract = walk->contract;
     const Placement *placement = walk->placement;
     const int32_t pushed = routine->is_process_entry ? 0 : contract->pushed;
-    EACH_VARIABLE(variable, &walk->followed)
-    *ab_cell(walk, variable) = (Fact){FACT_ENTRY, junk_on_entry(walk, routine, variable),
-                                      .flags = FACT_IS_UNSET, .source = variable};
+    EACH_VARIABLE (variable, &walk->followed)
+        *ab_cell(walk, variable) = (Fact){FACT_ENTRY, junk_on_entry(walk, routine, variable),
+                                          .flags = FACT_IS_UNSET, .source = variable};
     *ab_cell(walk, contract->stack_pointer) =
         (Fact){FACT_STACK, .zeros = contract->stack_zeros, .offset = -pushed};
     walk->deepest = -pushed;

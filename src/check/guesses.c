@@ -6,9 +6,9 @@
 static bool takes_arguments_of(const Contract *other, uint16_t first, const Breaches *breaches) {
     if (!ab_breaks(breaches, CHECK_PRESERVED_REGISTER, first))
         return ab_reads_on_entry(breaches, first);
-    EACH_VARIABLE(variable, &other->arguments)
-    if (ab_reads_on_entry(breaches, variable))
-        return true;
+    EACH_VARIABLE (variable, &other->arguments)
+        if (ab_reads_on_entry(breaches, variable))
+            return true;
     return false;
 }
 
@@ -53,7 +53,7 @@ static bool may_keep_windows_convention(const Examination *exam, const Subject *
                        ab_first_variable(windows, &windows->convention->arguments, QUEUE_INTEGER);
     bool has_sign = first != NO_VARIABLE && !ab_variables_have(&summary->mentioned, first) &&
                     ab_variables_have(&summary->mentioned, other);
-    EACH_VARIABLE(variable, &windows->preserved) {
+    EACH_VARIABLE (variable, &windows->preserved) {
         if (ab_variables_have(&summary->changed, variable))
             return false;
         has_sign |= ab_variables_have(&windows->preserved_vectors, variable) &&

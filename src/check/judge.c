@@ -11,9 +11,9 @@ static bool may_be_internal(const Binary *binary, const Routine *routine) {
 
 static bool loses_most_integers(const Contract *contract, const Breaches *breaches) {
     int32_t balance = 0;
-    EACH_VARIABLE(variable, &contract->preserved)
-    if (ab_variable_is_of(contract, variable, CLASS_INTEGER))
-        balance += ab_breaks(breaches, CHECK_PRESERVED_REGISTER, variable) ? 1 : -1;
+    EACH_VARIABLE (variable, &contract->preserved)
+        if (ab_variable_is_of(contract, variable, CLASS_INTEGER))
+            balance += ab_breaks(breaches, CHECK_PRESERVED_REGISTER, variable) ? 1 : -1;
     return balance > 0;
 }
 

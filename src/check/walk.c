@@ -265,9 +265,9 @@ static void solve(Walk *walk, Arena *arena, Body *body, Breaches *all) {
 
 void ab_forget_flags(Walk *walk, uint8_t but_for) {
     const Contract *contract = walk->contract;
-    EACH_VARIABLE(flag, &contract->flags)
-    if (ab_has_cell(walk, flag) && !(but_for >> (flag - contract->decoder->first_flag) & 1))
-        *ab_cell(walk, flag) = (Fact){0};
+    EACH_VARIABLE (flag, &contract->flags)
+        if (ab_has_cell(walk, flag) && !(but_for >> (flag - contract->decoder->first_flag) & 1))
+            *ab_cell(walk, flag) = (Fact){0};
 }
 
 void ab_walk_helper(Walk *walk, uint32_t routine) {
@@ -302,7 +302,7 @@ static void make_cells(Walk *walk) {
     walk->summary = (Summary){.mentioned = walk->followed};
     walk->must_restart = false;
     state->cell_count = state->slot_count = 0;
-    EACH_VARIABLE(variable, &walk->followed) {
+    EACH_VARIABLE (variable, &walk->followed) {
         walk->variable_of[state->cell_count] = (uint16_t)variable;
         walk->cell_of[variable] = (uint16_t)state->cell_count++;
     }

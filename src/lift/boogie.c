@@ -32,9 +32,9 @@ static Interface interface_of(const BoogieWriter *w, uint32_t procedure) {
     const Layout *declared = is_known ? w->subject->procedures[procedure].declared : NULL;
     for (uint32_t i = 0; declared && i < declared->inputs.count; i++)
         ab_variables_add(&interface.variables[INPUT], declared->inputs.items[i].variable);
-    EACH_VARIABLE(variable, &roles->passed)
-    if (!declared && ab_variables_have(&roles->is_argument, variable))
-        ab_variables_add(&interface.variables[INPUT], variable);
+    EACH_VARIABLE (variable, &roles->passed)
+        if (!declared && ab_variables_have(&roles->is_argument, variable))
+            ab_variables_add(&interface.variables[INPUT], variable);
     return interface;
 }
 
@@ -87,9 +87,9 @@ static void make_plans(BoogieWriter *w) {
         ab_variables_join(&named, &w->plans[i].interface.variables[OUTPUT]);
         w->stack_words |= w->plans[i].interface.stack_words | w->plans[i].interface.result_words;
     }
-    EACH_VARIABLE(variable, &named)
-    if (ab_variables_have(&roles->clobbered, variable) || variable == roles->stack_pointer)
-        ab_variables_add(&clobbered, variable);
+    EACH_VARIABLE (variable, &named)
+        if (ab_variables_have(&roles->clobbered, variable) || variable == roles->stack_pointer)
+            ab_variables_add(&clobbered, variable);
     for (uint32_t i = 0; i <= subject->count; i++) {
         const uint32_t procedure = i < subject->count ? w->analysis->order.items[i] : i;
         w->plans[procedure].modified = clobbered;
@@ -154,7 +154,7 @@ static void write_modified_registers(BoogieWriter *w, Buffer *out, uint32_t proc
     const VariableSet *changed =
         ab_changed_by(w->analysis, procedure < w->subject->count ? procedure : NO_PROCEDURE);
     const char *separator = "  modifies ";
-    EACH_VARIABLE(variable, modified) {
+    EACH_VARIABLE (variable, modified) {
         ab_append_format(out, "%s%s", separator, ab_boogie_register(w, variable));
         separator = ", ";
     }
@@ -165,10 +165,10 @@ static void write_modified_registers(BoogieWriter *w, Buffer *out, uint32_t proc
                 ab_boogie_variable(w, ab_format(w->scratch, "$$stack%" PRIu32, word * WORD_BYTES),
                                    64));
     ab_append_string(out, ";\n");
-    EACH_VARIABLE(variable, modified)
-    if (!ab_variables_have(changed, variable) && !w->plans[procedure].is_inlined)
-        ab_append_format(out, "  free ensures %s == old(%s);\n", ab_boogie_register(w, variable),
-                         ab_boogie_register(w, variable));
+    EACH_VARIABLE (variable, modified)
+        if (!ab_variables_have(changed, variable) && !w->plans[procedure].is_inlined)
+            ab_append_format(out, "  free ensures %s == old(%s);\n",
+                             ab_boogie_register(w, variable), ab_boogie_register(w, variable));
 }
 
 // ---- Procedures ----

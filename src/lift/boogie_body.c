@@ -235,10 +235,10 @@ static void write_call(const BodyWriter *b, const Site *site) {
         if (interface->result_words >> word & 1)
             store(b, word_at_call(b, site, word), WORD_BYTES, result_word(b, word));
     Buffer lost = {.arena = b->scratch};
-    EACH_VARIABLE(variable, site->changes)
-    if (!uses_globals && b->values->cell_of[variable] != NO_VARIABLE &&
-        !ab_variables_have(&interface->variables[OUTPUT], variable))
-        add_item(&lost, ab_boogie_register(b->w, variable));
+    EACH_VARIABLE (variable, site->changes)
+        if (!uses_globals && b->values->cell_of[variable] != NO_VARIABLE &&
+            !ab_variables_have(&interface->variables[OUTPUT], variable))
+            add_item(&lost, ab_boogie_register(b->w, variable));
     if (lost.count)
         say(b, "havoc %s", ab_buffer_string(&lost));
 }

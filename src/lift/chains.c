@@ -91,13 +91,13 @@ static void add_crossing(const Follower *f, Graph *graph, Edges *edges, uint32_t
                                    ? (VariableSet){{0}}
                                    : inputs_of(f, body, &body->sites[index]);
     const VariableSet outputs = ab_demanded_variables(&f->analysis->ports, body->procedure, OUTPUT);
-    EACH_VARIABLE(variable, &inputs)
-    add_reader(f, graph, edges, ab_value_in(body->values, crossing->before, variable),
-               (Reader){0, index, variable});
-    EACH_VARIABLE(variable, &outputs)
-    if (crossing->after)
-        add_reader(f, graph, edges, ab_value_in(body->values, crossing->after, variable),
-                   (Reader){0, index, variable + MAX_VARIABLES});
+    EACH_VARIABLE (variable, &inputs)
+        add_reader(f, graph, edges, ab_value_in(body->values, crossing->before, variable),
+                   (Reader){0, index, variable});
+    EACH_VARIABLE (variable, &outputs)
+        if (crossing->after)
+            add_reader(f, graph, edges, ab_value_in(body->values, crossing->after, variable),
+                       (Reader){0, index, variable + MAX_VARIABLES});
 }
 
 static const Graph *graph_of(const Follower *f, uint32_t procedure) {

@@ -111,11 +111,11 @@ static void link_arguments(Linker *linker, const Site *site) {
     Body *body = linker->body;
     const ValueId *cells = site->crossing->before;
     const VariableSet possible = possible_arguments(analysis, site);
-    EACH_VARIABLE(variable, &possible)
-    if (ab_variables_have(&site->roles->is_argument, variable) &&
-        (ab_port_demand(&analysis->ports, site->callee, INPUT, variable) ||
-         !ab_may_be_leftover(body, ab_value_in(body->values, cells, variable))))
-        connect(linker, (Sink){site->callee, INPUT, variable, true}, cells);
+    EACH_VARIABLE (variable, &possible)
+        if (ab_variables_have(&site->roles->is_argument, variable) &&
+            (ab_port_demand(&analysis->ports, site->callee, INPUT, variable) ||
+             !ab_may_be_leftover(body, ab_value_in(body->values, cells, variable))))
+            connect(linker, (Sink){site->callee, INPUT, variable, true}, cells);
 }
 
 static void link_inputs(Linker *linker, const Site *site) {
@@ -126,9 +126,9 @@ static void link_inputs(Linker *linker, const Site *site) {
         ab_variables_join(&inputs, &site->roles->passed);
     }
     const uint32_t callee = summary ? site->callee : NO_PROCEDURE;
-    EACH_VARIABLE(variable, &inputs)
-    connect(linker, (Sink){callee, INPUT, variable, !summary || summary->variadic},
-            site->crossing->before);
+    EACH_VARIABLE (variable, &inputs)
+        connect(linker, (Sink){callee, INPUT, variable, !summary || summary->variadic},
+                site->crossing->before);
 }
 
 static void link_call(Linker *linker, const Site *site) {
@@ -165,7 +165,7 @@ static void link_exit(Linker *linker, const Site *site, const VariableSet *outpu
     const uint32_t procedure = linker->body->procedure;
     const bool keeps_convention =
         analysis->aim == AIM_SIGNATURES || analysis->subject->procedures[procedure].is_visible;
-    EACH_VARIABLE(variable, outputs) {
+    EACH_VARIABLE (variable, outputs) {
         const bool is_result = ab_variables_have(&linker->body->roles->is_result, variable);
         connect(linker, (Sink){procedure, OUTPUT, variable, is_result && keeps_convention},
                 site->crossing->after);
@@ -258,10 +258,10 @@ static void demand_results(Analysis *analysis, Body *body) {
         }
     for (size_t i = 0; i < AB_COUNT(results.words); i++)
         results.words[i] |= possible.words[i] & summary->produces.words[i];
-    EACH_VARIABLE(variable, &results)
-    if (ab_variables_have(&summary->changes, variable))
-        ab_demand_port(&analysis->ports, ab_port(&analysis->ports, index, OUTPUT, variable),
-                       DEMAND_ALL);
+    EACH_VARIABLE (variable, &results)
+        if (ab_variables_have(&summary->changes, variable))
+            ab_demand_port(&analysis->ports, ab_port(&analysis->ports, index, OUTPUT, variable),
+                           DEMAND_ALL);
 }
 
 // What replaces a procedure may read arguments that it does not.
@@ -279,8 +279,9 @@ static void demand_arguments(Analysis *analysis, uint32_t index) {
     }
     for (uint32_t i = 0; declared && i < declared->inputs.count; i++)
         ab_variables_add(&inputs, declared->inputs.items[i].variable);
-    EACH_VARIABLE(variable, &inputs)
-    ab_demand_port(&analysis->ports, ab_port(&analysis->ports, index, INPUT, variable), DEMAND_ALL);
+    EACH_VARIABLE (variable, &inputs)
+        ab_demand_port(&analysis->ports, ab_port(&analysis->ports, index, INPUT, variable),
+                       DEMAND_ALL);
 }
 
 // ---- The whole body ----

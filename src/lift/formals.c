@@ -48,8 +48,8 @@ static VariableList in_order(Arena *arena, const VariableList queues[QUEUE_COUNT
     for (Queue queue = 0; queue < QUEUE_COUNT; queue++)
         for (uint32_t i = 0; i < queues[queue].count; i++)
             take(arena, &left, &ordered, queues[queue].items[i]);
-    EACH_VARIABLE(variable, &left)
-    take(arena, &left, &ordered, variable);
+    EACH_VARIABLE (variable, &left)
+        take(arena, &left, &ordered, variable);
     return ordered;
 }
 

@@ -156,10 +156,11 @@ static void rewrite_return(Rewriter *r) {
 static bool is_conventional(const Roles *roles, const Interface *interface) {
     const char *thread_pointer = roles->convention->architecture->thread_pointer;
     for (Direction direction = INPUT; direction <= OUTPUT; direction++)
-        EACH_VARIABLE(variable, &interface->variables[direction])
-    if (!ab_variables_have(&roles->passed, variable) &&
-        !(thread_pointer && ab_text_is(ab_global_of(roles, variable)->name, thread_pointer)))
-        return false;
+        EACH_VARIABLE (variable, &interface->variables[direction])
+            if (!ab_variables_have(&roles->passed, variable) &&
+                !(thread_pointer &&
+                  ab_text_is(ab_global_of(roles, variable)->name, thread_pointer)))
+                return false;
     return true;
 }
 

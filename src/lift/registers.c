@@ -357,15 +357,15 @@ static void invert_entry(Inverter *v, Nodes locals, bool has_frame) {
         IL_EACH_INSTR (instr, v->old, block) {
             makes_calls |= instr->op == IL_CALL;
             const IlSignature *call = is_call(instr) ? &v->old->calls.items[instr->detail] : NULL;
-            EACH_VARIABLE(variable, &v->roles->saved)
-            if (call && !survives(v, instr, ab_il_global_ref(variable)))
-                ab_variables_add(&assigned, variable);
+            EACH_VARIABLE (variable, &v->roles->saved)
+                if (call && !survives(v, instr, ab_il_global_ref(variable)))
+                    ab_variables_add(&assigned, variable);
         }
     receive_inputs(v);
-    EACH_VARIABLE(variable, &assigned)
-    if (ab_variables_have(&v->roles->saved, variable) &&
-        !binds(v, signature->results, signature->result_count, ab_il_global_ref(variable)))
-        keep(v, &v->restores, ab_il_global_ref(variable), "saved");
+    EACH_VARIABLE (variable, &assigned)
+        if (ab_variables_have(&v->roles->saved, variable) &&
+            !binds(v, signature->results, signature->result_count, ab_il_global_ref(variable)))
+            keep(v, &v->restores, ab_il_global_ref(variable), "saved");
     const bool must_align = makes_calls && !has_frame && v->roles->entry_offset;
     if (must_align || ab_variables_have(&assigned, v->roles->stack_pointer))
         keep(v, &v->restores, v->stack_pointer, "saved");

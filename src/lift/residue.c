@@ -59,8 +59,8 @@ static Interface interface_of_stranger(const Body *body, const Site *site) {
 }
 
 static void need_variables(Sifter *s, const VariableSet *variables, const ValueId *cells) {
-    EACH_VARIABLE(variable, variables)
-    ab_need(&s->needs, ab_value_in(s->values, cells, variable), DEMAND_ALL);
+    EACH_VARIABLE (variable, variables)
+        ab_need(&s->needs, ab_value_in(s->values, cells, variable), DEMAND_ALL);
 }
 
 // Whether a tail call's arguments on the stack are the procedure's own, as it was given them.

@@ -127,7 +127,7 @@ Roles *ab_roles_new(Arena *arena, const IlModule *module, const Convention *conv
 
 void ab_pass_upper_lanes(Roles *roles) {
     const VariableSet low = roles->passed;
-    EACH_VARIABLE(variable, &low) {
+    EACH_VARIABLE (variable, &low) {
         const Reg reg = ab_global_of(roles, variable)->reg;
         if (reg != NO_REG && roles->variables[reg][1] != NO_VARIABLE &&
             ab_variables_have(&roles->clobbered, variable))

@@ -117,10 +117,10 @@ static abide_places others_of(Describer *d, Direction direction) {
         direction == INPUT ? &d->roles->is_argument : &d->roles->is_result;
     const bool is_declared = d->analysis->subject->procedures[d->procedure].declared != NULL;
     OperandList list = {0};
-    EACH_VARIABLE(variable, &demanded)
-    if (!ab_variables_have(&d->listed[direction], variable) && !is_bookkeeping(d, variable) &&
-        !(is_declared && ab_variables_have(conventional, variable)))
-        add_register(d, &list, direction, variable);
+    EACH_VARIABLE (variable, &demanded)
+        if (!ab_variables_have(&d->listed[direction], variable) && !is_bookkeeping(d, variable) &&
+            !(is_declared && ab_variables_have(conventional, variable)))
+            add_register(d, &list, direction, variable);
     return operands_of(list);
 }
 

@@ -66,8 +66,8 @@ VariableSet ab_saved_by(const Body *body) {
 // Where the stack could not be followed, a compiled procedure still restores what it saved.
 static void trust_saves(const Body *body, Summary *summary) {
     const VariableSet saved = ab_saved_by(body);
-    EACH_VARIABLE(variable, &saved)
-    ab_variables_remove(&summary->changes, variable);
+    EACH_VARIABLE (variable, &saved)
+        ab_variables_remove(&summary->changes, variable);
 }
 
 // The preserved register that an access stores or loads whole, or NO_VARIABLE.
@@ -141,9 +141,9 @@ static void add_unfollowed_changes(const Body *body, Summary *summary) {
 
 static void assume_any_body(const Roles *roles, const Procedure *procedure, Summary *summary) {
     ab_variables_join(&summary->changes, &roles->clobbered);
-    EACH_VARIABLE(variable, &roles->is_result)
-    if (procedure->problem || ab_variables_have(&roles->passed, variable))
-        ab_variables_add(&summary->produces, variable);
+    EACH_VARIABLE (variable, &roles->is_result)
+        if (procedure->problem || ab_variables_have(&roles->passed, variable))
+            ab_variables_add(&summary->produces, variable);
 }
 
 static bool join_stack(StackInputs *known, const StackInputs *found) {
