@@ -7,5 +7,6 @@ add_executable(bench_empty empty.c)
 add_executable(bench_calls main.c calling.c making.c race.c)
 target_link_libraries(bench_calls PRIVATE abide bench_cases ffi m)
 
-abide_bench(calls COMMAND bench_calls $<TARGET_FILE:abide_command> $<TARGET_FILE:bench_empty>
+abide_bench(calls COMMAND $<TARGET_FILE:bench_calls>
+  $<TARGET_FILE:abide_command> $<TARGET_FILE:bench_empty>
   DEPENDS bench_calls bench_empty)
