@@ -4,9 +4,4 @@ target_link_libraries(describe PRIVATE test_support)
 
 abide_c_test(test_models.c interpreter.c execution_x86_64.c execution_aarch64.c)
 
-if(NOT CMAKE_CROSSCOMPILING)
-  file(GLOB python_tests CONFIGURE_DEPENDS test_*.py)
-  foreach(path ${python_tests})
-    abide_python_test(${path})
-  endforeach()
-endif()
+abide_python_tests(${CMAKE_CURRENT_SOURCE_DIR})

@@ -1,7 +1,4 @@
 # The manual's commands run against an installation, which is of the plain native build.
-if(NOT CMAKE_CROSSCOMPILING AND NOT ABIDE_SANITIZE)
-  file(GLOB python_tests CONFIGURE_DEPENDS test_*.py)
-  foreach(path ${python_tests})
-    abide_python_test(${path})
-  endforeach()
+if(NOT ABIDE_SANITIZE)
+  abide_python_tests(${CMAKE_CURRENT_SOURCE_DIR})
 endif()

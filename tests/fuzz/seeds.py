@@ -41,10 +41,10 @@ def declarations(_):
 
 
 def conventions(_):
+    for seed, architecture in itertools.product(range(10), ["x86_64", "aarch64"]):
+        yield generate_convention(seed, architecture).text
     yield from texts(r"^\s*(extends|architecture|arguments|model)\b", "conventions/**/*.abi",
                      "examples/**/*.abi", "tests/*/*.py", "tests/*/test_*.c")
-    for seed, architecture in itertools.product(range(10), ["x86_64", "aarch64"]):
-        yield generate_convention(seed, architecture)
 
 
 def il(_):
